@@ -14,15 +14,15 @@ from threadpoolctl import threadpool_limits
 from benchmarks import plain_script
 from benchmarks.same_work import load
 from benchmarks.timing import DATA, heading, need_data, row
+from pipeline.core.kernels.idw import Surfaces
+from pipeline.core.runner import Runner
 from pipeline.evaluation.spatial import spatial_folds
 from pipeline.evaluation.splits import SCHEMES, repeated_folds
 from pipeline.evaluation.trials import try_models, uncached
-from pipeline.kernels.idw import Surfaces
 from pipeline.models import MODELS
-from pipeline.predictor.interval import Interval
-from pipeline.predictor.map_model import MapModel
-from pipeline.predictor.recipe import Recipe
-from pipeline.runner import Runner
+from pipeline.models.trained.interval import Interval
+from pipeline.models.trained.map_model import MapModel
+from pipeline.models.trained.recipe import Recipe
 
 SETS = ("meuse", "ebergoetzen", "switzerland", "idaho")
 DRAWS, TRAIN, MOST_TESTED = 20, 55, 500

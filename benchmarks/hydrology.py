@@ -10,12 +10,12 @@ import rasterio
 import shapely
 
 from benchmarks.timing import DATA, heading, need_data, row, timed
-from pipeline.hydrology.catchments import streams
-from pipeline.hydrology.routing import route
-from pipeline.inputs.area import read_area
-from pipeline.inputs.dem import DemSource, GridSettings
-from pipeline.inputs.layers import read_layer
-from pipeline.inputs.sources import Source
+from pipeline.formats.layers import read_layer
+from pipeline.formats.sources import Source
+from pipeline.terrain.area import read_area
+from pipeline.terrain.catchments import streams
+from pipeline.terrain.dem import DemSource, GridSettings
+from pipeline.terrain.routing import route
 
 GRASS = """
 r.in.gdal input="{dem}" output=dem && g.region raster=dem

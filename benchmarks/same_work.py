@@ -10,20 +10,20 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from pipeline.errors import Problems
+from pipeline.core.errors import Problems
+from pipeline.core.runner import Runner
 from pipeline.evaluation.papers import metric_table
 from pipeline.evaluation.splits import groupings
 from pipeline.evaluation.trials import Trials, try_models, uncached
 from pipeline.export.tables import write_table
-from pipeline.loading import load_inputs
+from pipeline.inputs.loading import load_inputs
 from pipeline.maps.drawing import Drawn, MapFile, values_of
 from pipeline.maps.erosion_maps import block_order, cell_rows
 from pipeline.maps.factor_maps import factor_maps
 from pipeline.maps.idw_maps import IdwMaps
 from pipeline.maps.tiles import draw_maps
-from pipeline.predictor.recipe import Recipe
-from pipeline.project_file import read_project
-from pipeline.runner import Runner
+from pipeline.models.trained.recipe import Recipe
+from pipeline.project.reading import read_project
 from pipeline.store.folder import open_output
 
 

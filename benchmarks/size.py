@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.timing import heading, rillmap, row
-from pipeline.commands.demo import FINEST_M
+from pipeline.api.demo import FINEST_M
 
 
 def main(cells):

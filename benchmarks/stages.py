@@ -17,21 +17,21 @@ from threadpoolctl import threadpool_limits
 from benchmarks import plain_script
 from benchmarks.same_work import load, tile_rows
 from benchmarks.timing import require, row, timed
+from pipeline.core.kernels.idw import Surfaces
+from pipeline.core.runner import Runner
 from pipeline.evaluation.study import plan_splits
 from pipeline.evaluation.trials import try_models, uncached
 from pipeline.factors import terrain
 from pipeline.factors.distance import DistanceTo
 from pipeline.factors.places import Places
-from pipeline.inputs.area import read_area
-from pipeline.inputs.dem import DemSource, GridSettings
-from pipeline.kernels.idw import Surfaces
 from pipeline.maps.factor_maps import factor_maps
 from pipeline.maps.tiles import TILE_SIZE, draw_maps
 from pipeline.models import make_model
-from pipeline.predictor.map_model import MapModel
-from pipeline.predictor.recipe import Recipe
-from pipeline.runner import Runner
+from pipeline.models.trained.map_model import MapModel
+from pipeline.models.trained.recipe import Recipe
 from pipeline.store.folder import open_output
+from pipeline.terrain.area import read_area
+from pipeline.terrain.dem import DemSource, GridSettings
 from tests.models.oracle import as_sklearn_forest
 
 PAPERS = ("tree", "rf", "linear", "ann", "anfis", "svm")

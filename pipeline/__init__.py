@@ -3,15 +3,15 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from pipeline.errors import InputError
+from pipeline.core.errors import InputError
 
 if TYPE_CHECKING:
-    from pipeline.commands.apply import apply
-    from pipeline.commands.check import check
-    from pipeline.commands.compare import compare
-    from pipeline.commands.demo import demo
-    from pipeline.commands.init import init
-    from pipeline.commands.run import run
+    from pipeline.api.apply import apply
+    from pipeline.api.check import check
+    from pipeline.api.compare import compare
+    from pipeline.api.demo import demo
+    from pipeline.api.init import init
+    from pipeline.api.run import run
 
 __version__ = "0.1.0"
 __all__ = ["InputError", "apply", "check", "compare", "demo", "init", "run"]
@@ -21,4 +21,4 @@ def __getattr__(name: str) -> Any:
     """Commands load on first use, so that `rillmap --help` waits for no library."""
     if name not in __all__:
         raise AttributeError(f"module 'pipeline' has no attribute '{name}'")
-    return getattr(import_module(f"pipeline.commands.{name}"), name)
+    return getattr(import_module(f"pipeline.api.{name}"), name)

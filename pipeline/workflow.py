@@ -5,15 +5,15 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
+from pipeline.core.runner import Runner
 from pipeline.evaluation.study import Study, run_study
 from pipeline.export.results import write_results
-from pipeline.loading import Inputs
+from pipeline.inputs.loading import Inputs
+from pipeline.inputs.request import read_inputs
 from pipeline.maps.idw_maps import IdwMaps
-from pipeline.maps.mapping import Maps, make_maps
-from pipeline.predictor.stored import MODEL_FILE, read_model, store_model
-from pipeline.request import read_inputs
-from pipeline.runner import Runner
+from pipeline.planning.mapping import Maps, make_maps
 from pipeline.store.folder import OutputFolder, open_output, open_result
+from pipeline.store.model_file import MODEL_FILE, read_model, store_model
 from pipeline.store.record import Record, input_files
 
 

@@ -13,11 +13,11 @@ import shapely
 import tifffile
 from affine import Affine
 
-from pipeline.errors import Problems
+from pipeline.core.errors import Problems
+from pipeline.core.runner import Runner
 from pipeline.factors.places import Places
-from pipeline.loading import load_inputs
-from pipeline.project_file import read_project
-from pipeline.runner import Runner
+from pipeline.inputs.loading import load_inputs
+from pipeline.project.reading import read_project
 
 CRS = "EPSG:3826"
 WEST, NORTH, CELL = 280_000.0, 2_730_000.0, 10.0

@@ -14,16 +14,16 @@ import pytest
 from click.testing import CliRunner
 
 from pipeline import cli
+from pipeline.core.limits import LIMITS
 from pipeline.factors import KINDS, settings_of
-from pipeline.inputs.dem import DemSource
-from pipeline.inputs.gauges import GaugeSource
-from pipeline.inputs.pin_sheet import Readings
-from pipeline.inputs.pins import PinSource
-from pipeline.inputs.rusle import RusleSettings, Term
-from pipeline.inputs.sources import PointSource, RasterSource
-from pipeline.limits import LIMITS
+from pipeline.factors.rusle_settings import RusleSettings, Term
+from pipeline.field.gauges import GaugeSource
+from pipeline.field.pin_sheet import Readings
+from pipeline.field.pins import PinSource
+from pipeline.formats.sources import PointSource, RasterSource
 from pipeline.models import MODELS, Entry
-from pipeline.project import Project
+from pipeline.project.settings import Project
+from pipeline.terrain.dem import DemSource
 from tests.builders import contents, write_raster
 from tests.conftest import ROOT
 

@@ -12,8 +12,8 @@ from typing import Any
 import click
 
 import pipeline
-from pipeline.commands import DEFAULT_PROJECT
-from pipeline.errors import InputError
+from pipeline.api import DEFAULT_PROJECT
+from pipeline.core.errors import InputError
 
 PATH = click.Path(path_type=Path)
 project_argument = click.argument("project", type=PATH, default=DEFAULT_PROJECT)
@@ -140,7 +140,7 @@ def init(folder: Path) -> None:
 def check(**options: Any) -> None:
     """Read every input and list every problem, computing nothing."""
     from pipeline.cli import display
-    from pipeline.loading import LoadFailed
+    from pipeline.inputs.loading import LoadFailed
 
     try:
         checked = pipeline.check(**options)

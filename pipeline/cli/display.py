@@ -12,13 +12,13 @@ from rich.progress import BarColumn, TaskID, TextColumn, TimeElapsedColumn
 from rich.progress import Progress as Bars
 from rich.table import Table
 
-from pipeline.errors import counted, listed
+from pipeline.core.errors import counted, listed
+from pipeline.core.runner import Progress
 from pipeline.models import model_title
-from pipeline.runner import Progress
 
 if TYPE_CHECKING:
-    from pipeline.commands.result import Result
-    from pipeline.inputs.summary import Summary
+    from pipeline.api.result import Result
+    from pipeline.formats.summary import Summary
 
 KINDS = {".tif": "map", ".npy": "model validation", ".png": "figure"}
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from pipeline.core.kernels.idw import Surfaces
 from pipeline.evaluation.splits import Split
-from pipeline.kernels.idw import Surfaces
-from pipeline.sites import Sites
+from pipeline.factors.site_table import Sites
 
 BASELINES = ("mean", "idw")
 

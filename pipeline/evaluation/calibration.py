@@ -8,12 +8,12 @@ import pandas as pd
 
 from pipeline.evaluation.splits import SCHEMES, Split
 from pipeline.evaluation.trials import ModelTrials
-from pipeline.predictor.applicability import Applicability
-from pipeline.predictor.interval import Interval, coverage
-from pipeline.predictor.map_model import map_sites
-from pipeline.predictor.predictor import Predictor
-from pipeline.predictor.recipe import Recipe
-from pipeline.sites import Sites
+from pipeline.factors.site_table import Sites
+from pipeline.models.trained.applicability import Applicability
+from pipeline.models.trained.interval import Interval, coverage
+from pipeline.models.trained.map_model import map_sites
+from pipeline.models.trained.predictor import Predictor
+from pipeline.models.trained.recipe import Recipe
 
 
 def calibrate(

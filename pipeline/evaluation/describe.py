@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from pipeline.evaluation.significance import rank_sum_p
-from pipeline.predictor.recipe import Recipe
-from pipeline.sites import Sites
+from pipeline.factors.site_table import Sites
+from pipeline.models.trained.recipe import Recipe
 
 MOST_COMPARED = 20  # classes, the largest; pairs grow with the square
 

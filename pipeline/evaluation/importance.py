@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from pipeline.core.runner import Runner
 from pipeline.evaluation.splits import Split
 from pipeline.evaluation.trials import Cache
-from pipeline.predictor.recipe import Recipe
-from pipeline.runner import Runner
-from pipeline.sites import Sites
+from pipeline.factors.site_table import Sites
+from pipeline.models.trained.recipe import Recipe
 
 SHUFFLED_ROWS = 1000  # for each factor: few sites are shuffled many times, many sites once
 

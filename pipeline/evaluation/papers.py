@@ -9,7 +9,7 @@ import pandas as pd
 from pipeline.evaluation.metrics import scores
 from pipeline.evaluation.significance import signed_rank_p
 from pipeline.evaluation.trials import Trials
-from pipeline.sites import Sites
+from pipeline.factors.site_table import Sites
 
 SAMPLINGS = ("simple", "stratified")
 

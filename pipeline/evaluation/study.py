@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from pipeline.core.runner import Runner
 from pipeline.evaluation import describe, papers
 from pipeline.evaluation.baselines import baseline_trials, rusle_trials
 from pipeline.evaluation.calibration import calibrate
@@ -15,12 +16,11 @@ from pipeline.evaluation.spatial import spatial_folds
 from pipeline.evaluation.splits import Split, groupings, repeated_folds
 from pipeline.evaluation.trials import Cache, Trials, try_models, uncached
 from pipeline.evaluation.validation import cautions, skill, validation_table
-from pipeline.loading import Inputs
-from pipeline.predictor.predictor import Predictor
-from pipeline.predictor.recipe import Recipe
-from pipeline.project import Project, ValidationSettings
-from pipeline.runner import Runner
-from pipeline.sites import Sites
+from pipeline.factors.site_table import Sites
+from pipeline.inputs.loading import Inputs
+from pipeline.models.trained.predictor import Predictor
+from pipeline.models.trained.recipe import Recipe
+from pipeline.project.settings import Project, ValidationSettings
 
 if TYPE_CHECKING:
     from pipeline.models.tree import Node

@@ -7,13 +7,13 @@ from functools import partial
 import numpy as np
 from scipy.spatial import KDTree
 
+from pipeline.core.runner import Runner
 from pipeline.evaluation.splits import SCHEMES, Split
+from pipeline.factors.site_table import Sites
 from pipeline.models import make_model
-from pipeline.predictor.interval import HeldOut
-from pipeline.predictor.map_model import MapModel, map_sites
-from pipeline.predictor.recipe import Recipe, model_rows
-from pipeline.runner import Runner
-from pipeline.sites import Sites
+from pipeline.models.trained.interval import HeldOut
+from pipeline.models.trained.map_model import MapModel, map_sites
+from pipeline.models.trained.recipe import Recipe, model_rows
 
 # Small fits mostly hold the GIL, so they share the cores best as whole models side by side.
 FEW_SITES = 300

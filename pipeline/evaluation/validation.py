@@ -8,7 +8,7 @@ import pandas as pd
 from pipeline.evaluation.baselines import BASELINES
 from pipeline.evaluation.splits import SCHEMES
 from pipeline.evaluation.trials import Trials
-from pipeline.sites import Sites
+from pipeline.factors.site_table import Sites
 
 RESAMPLES = 1000
 CLEAR = 0.95  # the share of resamples that a clear winner wins

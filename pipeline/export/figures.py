@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from pipeline.core.grid import Grid
 from pipeline.evaluation.study import Study
 from pipeline.export import charts
 from pipeline.export.canvas import Sketch
@@ -15,7 +16,6 @@ from pipeline.export.map_charts import Backdrop, Panel, map_chart
 from pipeline.export.qgis import MapLayer
 from pipeline.export.styles import Classes, Ramp
 from pipeline.export.tree_chart import tree_chart
-from pipeline.grid import Grid
 from pipeline.maps.erosion_maps import APPLICABILITY, EROSION
 from pipeline.maps.factor_maps import HILLSHADE
 from pipeline.maps.geotiff import lattice_step, read_lattice

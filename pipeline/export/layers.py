@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from pipeline.core.grid import Grid
 from pipeline.export.qgis import MapLayer, write_project, write_qml
 from pipeline.export.styles import Classes, Dots, Lines, Outline, Ramp, RasterStyle, Shade, Veil
 from pipeline.export.vectors import write_layer
 from pipeline.factors.scene import Derived
-from pipeline.grid import Grid
 from pipeline.maps.blocks import Statistics
 from pipeline.maps.drawing import MapFile
 from pipeline.maps.tiles import Atlas

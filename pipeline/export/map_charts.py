@@ -17,9 +17,9 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 from PIL import Image, ImageChops
 
+from pipeline.core.grid import Grid
 from pipeline.export.canvas import DPI, INK, WIDTH, add_axes, legend_below, new_figure, shortened
 from pipeline.export.styles import Classes, Dots, Outline, Ramp, Shade, Veil
-from pipeline.grid import Grid
 
 TITLE, SCALE, GAP = 0.3, 0.22, 0.15  # inches above a map, below it, and beside it
 SINGLE = 5.4  # inches across a figure of one map, which the report shows beside text

@@ -14,9 +14,9 @@ import numpy as np
 import pyproj
 from markupsafe import Markup
 
+from pipeline.core.grid import Bounds, Grid
 from pipeline.export.styles import Ramp, RasterStyle, Shade, VectorStyle
 from pipeline.export.vectors import printable
-from pipeline.grid import Bounds, Grid
 
 OPEN_END = 1e15  # QGIS has no unbounded class, and hides a point that falls in none
 VIEW_MARGIN = 0.03

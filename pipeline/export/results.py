@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from pipeline.core.runner import Runner
 from pipeline.evaluation.study import Study
 from pipeline.export import layers
 from pipeline.export.canvas import Sketch, fonts_for, house_style, save
@@ -15,9 +16,8 @@ from pipeline.export.qgis import MapLayer
 from pipeline.export.report import write_report
 from pipeline.export.styles import Ramp
 from pipeline.export.tables import write_table
-from pipeline.loading import Inputs
-from pipeline.maps.mapping import Maps
-from pipeline.runner import Runner
+from pipeline.inputs.loading import Inputs
+from pipeline.planning.mapping import Maps
 from pipeline.store.digests import content_key
 from pipeline.store.folder import OutputFolder
 from pipeline.store.record import Record

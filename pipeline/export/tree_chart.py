@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from pipeline.errors import counted
+from pipeline.core.errors import counted
 from pipeline.export.canvas import FAINT, WIDTH, add_axes, new_figure
 from pipeline.export.styles import Ramp
 

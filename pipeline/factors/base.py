@@ -8,10 +8,10 @@ import numpy as np
 
 from pipeline.factors.places import Places
 from pipeline.factors.scene import Scene
-from pipeline.inputs.sources import FileSource, Settings
+from pipeline.formats.sources import FileSource, Settings
 
 if TYPE_CHECKING:
-    from pipeline.project import Project
+    from pipeline.project.settings import Project
 
 DEM = "the DEM"
 

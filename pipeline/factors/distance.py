@@ -5,18 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
-from pipeline.errors import counted
+from pipeline.core.errors import counted
+from pipeline.core.kernels.distance import Segments
+from pipeline.core.kernels.polygons import Polygons
 from pipeline.factors.base import Factor, FactorSettings
 from pipeline.factors.places import Places
 from pipeline.factors.scene import Scene, need
-from pipeline.inputs.crs import crs_label
-from pipeline.inputs.layers import read_layer
-from pipeline.inputs.points import read_points
-from pipeline.inputs.sources import PointSource
-from pipeline.inputs.summary import Summary, value_range
-from pipeline.inputs.tables import is_table
-from pipeline.kernels.distance import Segments
-from pipeline.kernels.polygons import Polygons
+from pipeline.formats.crs import crs_label
+from pipeline.formats.layers import read_layer
+from pipeline.formats.points import read_points
+from pipeline.formats.sources import PointSource
+from pipeline.formats.summary import Summary, value_range
+from pipeline.formats.table_files import is_table
 
 
 @dataclass(frozen=True)

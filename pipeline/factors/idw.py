@@ -8,18 +8,18 @@ import shapely
 from pydantic import Field, model_validator
 from scipy.spatial import KDTree
 
-from pipeline.errors import InputError, counted
+from pipeline.core.errors import InputError, counted
+from pipeline.core.kernels.idw import Surfaces
+from pipeline.core.limits import within_limit
 from pipeline.factors.base import Factor, FactorSettings
 from pipeline.factors.places import Places
 from pipeline.factors.scene import Scene, need
-from pipeline.inputs.crs import crs_label
-from pipeline.inputs.gauges import GaugeSource, noting_blanks, read_gauges
-from pipeline.inputs.points import Points
-from pipeline.inputs.sources import InputPath
-from pipeline.inputs.spots import spots
-from pipeline.inputs.summary import Summary, value_range
-from pipeline.kernels.idw import Surfaces
-from pipeline.limits import within_limit
+from pipeline.field.gauges import GaugeSource, noting_blanks, read_gauges
+from pipeline.field.spots import spots
+from pipeline.formats.crs import crs_label
+from pipeline.formats.points import Points
+from pipeline.formats.sources import InputPath
+from pipeline.formats.summary import Summary, value_range
 
 
 @dataclass

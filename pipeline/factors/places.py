@@ -5,9 +5,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from pipeline.grid import Grid
-from pipeline.inputs.area import Area
-from pipeline.kernels.horn import gradient
+from pipeline.core.grid import Grid
+from pipeline.terrain.area import Area
+from pipeline.terrain.horn import gradient
 
 Value = TypeVar("Value")
 

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
-from pipeline.errors import InputError, counted, listed
+from pipeline.core.errors import InputError, counted, listed
+from pipeline.core.kernels.polygons import Polygons
+from pipeline.core.limits import within_limit
 from pipeline.factors.base import Factor, FactorSettings
 from pipeline.factors.places import Places
 from pipeline.factors.scene import Scene, need
-from pipeline.inputs.area import read_polygons
-from pipeline.inputs.crs import crs_label
-from pipeline.inputs.labels import fold_labels
-from pipeline.inputs.sources import Source
-from pipeline.inputs.summary import Summary, value_range
-from pipeline.kernels.polygons import Polygons
-from pipeline.limits import within_limit
+from pipeline.formats.crs import crs_label
+from pipeline.formats.labels import fold_labels
+from pipeline.formats.sources import Source
+from pipeline.formats.summary import Summary, value_range
+from pipeline.terrain.area import read_polygons
 
 GAP = "(none)"  # the class of places in no polygon, or in one whose value is blank
 

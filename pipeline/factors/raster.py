@@ -6,19 +6,19 @@ from functools import partial
 
 import numpy as np
 
-from pipeline.errors import InputError, listed
+from pipeline.core.errors import InputError, listed
+from pipeline.core.grid import Grid
+from pipeline.core.limits import within_limit
 from pipeline.factors.base import Factor, FactorSettings
 from pipeline.factors.places import Places
 from pipeline.factors.scene import Scene, need
-from pipeline.grid import Grid
-from pipeline.inputs.aligned import Aligned, align
-from pipeline.inputs.area import Area
-from pipeline.inputs.crs import crs_label
-from pipeline.inputs.ground import SCAN_TILE
-from pipeline.inputs.raster import open_raster
-from pipeline.inputs.sources import RasterSource
-from pipeline.inputs.summary import Summary, value_range
-from pipeline.limits import within_limit
+from pipeline.formats.crs import crs_label
+from pipeline.formats.raster import open_raster
+from pipeline.formats.resampling import Aligned, align
+from pipeline.formats.sources import RasterSource
+from pipeline.formats.summary import Summary, value_range
+from pipeline.terrain.area import Area
+from pipeline.terrain.scan import SCAN_TILE
 
 
 @dataclass(frozen=True)

@@ -6,19 +6,19 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pipeline.errors import InputError, Problems, listed
+from pipeline.core.errors import InputError, Problems, listed
 from pipeline.factors.base import Factor, FactorSettings
 from pipeline.factors.ls import Ls
 from pipeline.factors.places import Places
 from pipeline.factors.polygons import GAP, PolygonValue
 from pipeline.factors.raster import RasterValue
+from pipeline.factors.rusle_settings import TONNES_A_HECTARE, Term
 from pipeline.factors.scene import Scene, need
-from pipeline.inputs.labels import label_key
-from pipeline.inputs.rusle import TONNES_A_HECTARE, Term
-from pipeline.inputs.tables import read_table
+from pipeline.formats.labels import label_key
+from pipeline.formats.table_files import read_table
 
 if TYPE_CHECKING:
-    from pipeline.project import Project
+    from pipeline.project.settings import Project
 
 # What each term can be in SI units, and the usual reason for a value beyond that.
 RANGES = {

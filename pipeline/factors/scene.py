@@ -8,19 +8,19 @@ import numpy as np
 import pandas as pd
 import pyproj
 
-from pipeline.errors import InputError
-from pipeline.grid import Bounds
-from pipeline.inputs.area import Area
-from pipeline.inputs.ground import Ground
-from pipeline.inputs.pins import Pins
-from pipeline.inputs.summary import Summary
-from pipeline.runner import Runner
+from pipeline.core.errors import InputError
+from pipeline.core.grid import Bounds
+from pipeline.core.runner import Runner
+from pipeline.field.pins import Pins
+from pipeline.formats.summary import Summary
+from pipeline.terrain.area import Area
+from pipeline.terrain.scan import Ground
 
 if TYPE_CHECKING:
     from pipeline.factors.base import Factor
-    from pipeline.hydrology.routing import Routing
-    from pipeline.project import Project
-    from pipeline.sites import Sites
+    from pipeline.factors.site_table import Sites
+    from pipeline.project.settings import Project
+    from pipeline.terrain.routing import Routing
 
 Value = TypeVar("Value")
 
@@ -80,14 +80,14 @@ class Scene:
         return self.once(key, lambda: self.project.factors[name].load(key, self))
 
     def routing(self) -> "Routing":
-        from pipeline.hydrology.routing import route
+        from pipeline.terrain.routing import route
 
         return self.once(
             "routing", lambda: route(need(self.area), self.project.hydrology.memory_gb)
         )
 
     def streams(self) -> np.ndarray:
-        from pipeline.hydrology.catchments import streams
+        from pipeline.terrain.catchments import streams
 
         least = self.project.hydrology.stream_area_km2
         return self.once("streams", lambda: streams(self.routing(), least))

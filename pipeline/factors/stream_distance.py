@@ -2,13 +2,13 @@
 
 from typing import TYPE_CHECKING, Any
 
-from pipeline.errors import InputError
+from pipeline.core.errors import InputError
 from pipeline.factors.base import Factor, FactorSettings
 from pipeline.factors.distance import DistanceTo
 from pipeline.factors.scene import Scene
 
 if TYPE_CHECKING:
-    from pipeline.project import Project
+    from pipeline.project.settings import Project
 
 
 class StreamDistance(FactorSettings):

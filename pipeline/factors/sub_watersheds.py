@@ -3,14 +3,14 @@
 import numpy as np
 from pydantic import Field
 
-from pipeline.errors import InputError
+from pipeline.core.errors import InputError
+from pipeline.core.kernels.polygons import Polygons
+from pipeline.core.limits import within_limit
+from pipeline.core.names import file_stem
 from pipeline.factors.base import Factor, FactorSettings
 from pipeline.factors.polygons import GAP, Painted
 from pipeline.factors.scene import Derived, Scene, need
-from pipeline.hydrology.catchments import sub_watersheds
-from pipeline.kernels.polygons import Polygons
-from pipeline.limits import within_limit
-from pipeline.names import file_stem
+from pipeline.terrain.catchments import sub_watersheds
 
 
 class SubWatersheds(FactorSettings):

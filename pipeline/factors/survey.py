@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from pipeline.errors import InputError, counted, listed
+from pipeline.core.errors import InputError, counted, listed
+from pipeline.core.limits import within_limit
 from pipeline.factors.base import Factor, FactorSettings
 from pipeline.factors.scene import Scene, need
-from pipeline.inputs.crs import crs_label
-from pipeline.inputs.labels import fold_labels
-from pipeline.inputs.summary import Summary, value_range
-from pipeline.limits import within_limit
+from pipeline.formats.crs import crs_label
+from pipeline.formats.labels import fold_labels
+from pipeline.formats.summary import Summary, value_range
 
 
 class Survey(FactorSettings):

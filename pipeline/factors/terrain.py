@@ -5,7 +5,7 @@ import numpy as np
 from pipeline.factors.base import Factor, FactorSettings
 from pipeline.factors.places import Places
 from pipeline.factors.scene import Scene
-from pipeline.kernels.horn import aspect_classes, slope_classes
+from pipeline.terrain.horn import aspect_classes, slope_classes
 
 SLOPE_CLASSES = ("0-5%", "5-15%", "15-30%", "30-40%", "40-55%", "55-100%", "over 100%")
 ASPECTS = ("flat", "N", "NE", "E", "SE", "S", "SW", "W", "NW")

@@ -1,1 +1,1 @@
-"""Users' files, turned into clean values in the grid's CRS."""
+"""The first stage: reads and checks all that a project names."""

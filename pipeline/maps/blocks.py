@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from isal import isal_zlib
 
-from pipeline.compiled import kernel
+from pipeline.core.compiled import kernel
 
 NODATA = {"float32": -9999, "uint8": 255, "uint16": 65535}
 

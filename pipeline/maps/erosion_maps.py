@@ -7,16 +7,16 @@ from functools import lru_cache
 import numpy as np
 import shapely
 
+from pipeline.core.kernels.distance import Segments
+from pipeline.core.names import distinct_stems
 from pipeline.factors.base import DEM, Factor
 from pipeline.factors.places import Places
-from pipeline.inputs.labels import label_key
-from pipeline.kernels.distance import Segments
+from pipeline.factors.site_table import Column
+from pipeline.formats.labels import label_key
 from pipeline.maps.drawing import Drawn, MapFile, values_of
 from pipeline.maps.zones import zone_tallies
-from pipeline.names import distinct_stems
-from pipeline.predictor.map_model import MapModel, scenarios_of
-from pipeline.predictor.predictor import Predictor
-from pipeline.sites import Column
+from pipeline.models.trained.map_model import MapModel, scenarios_of
+from pipeline.models.trained.predictor import Predictor
 
 EROSION, APPLICABILITY = "maps/erosion.tif", "maps/applicability.tif"
 CHUNK = 32_768  # cells predicted at a time, so that their rows stay in the processor's cache

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from pipeline.core.names import file_stem
 from pipeline.factors.base import Factor
 from pipeline.factors.places import Places
-from pipeline.kernels.horn import hillshade
 from pipeline.maps.drawing import Drawn, MapFile, values_of
-from pipeline.names import file_stem
+from pipeline.terrain.horn import hillshade
 
 HILLSHADE = "maps/hillshade.tif"
 

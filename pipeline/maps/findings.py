@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pipeline.errors import listed
+from pipeline.core.errors import listed
 from pipeline.factors.base import DEM
-from pipeline.loading import Inputs
+from pipeline.factors.site_table import Sites
+from pipeline.inputs.loading import Inputs
 from pipeline.maps.erosion_maps import APPLICABILITY, EROSION
 from pipeline.maps.factor_maps import factor_path
 from pipeline.maps.rusle_map import RUSLE
 from pipeline.maps.tiles import Atlas
-from pipeline.predictor.predictor import Predictor
-from pipeline.sites import Sites
+from pipeline.models.trained.predictor import Predictor
 
 
 def map_findings(

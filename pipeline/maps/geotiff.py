@@ -12,7 +12,7 @@ import pyproj
 import rasterio
 import tifffile
 
-from pipeline.grid import Grid
+from pipeline.core.grid import Grid
 from pipeline.maps.blocks import NODATA, Blocks, Statistics, reductions
 from pipeline.maps.drawing import MapFile
 

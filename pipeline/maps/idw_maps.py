@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pipeline.core.kernels.idw import Surfaces
 from pipeline.factors.places import Places
-from pipeline.kernels.idw import Surfaces
+from pipeline.factors.site_table import Sites
 from pipeline.maps.drawing import Drawn, MapFile
 from pipeline.models import model_title
-from pipeline.sites import Sites
 
 GROUP = "Interpolated (IDW)"
 

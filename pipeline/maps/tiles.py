@@ -8,15 +8,15 @@ from functools import lru_cache
 
 import numpy as np
 
+from pipeline.core.grid import Grid
+from pipeline.core.runner import Runner
 from pipeline.factors.places import Places
-from pipeline.grid import Grid
-from pipeline.inputs.area import Area
 from pipeline.maps.blocks import Blocks, Statistics, encode
 from pipeline.maps.drawing import Drawing, MapFile
 from pipeline.maps.geotiff import GeoTiff
-from pipeline.runner import Runner
 from pipeline.store.digests import content_key
 from pipeline.store.folder import OutputFolder
+from pipeline.terrain.area import Area
 
 TILE_SIZE = 512  # a power of two, 64 or more
 

@@ -5,10 +5,10 @@ import math
 import numpy as np
 import pandas as pd
 
-from pipeline.compiled import kernel
+from pipeline.core.compiled import kernel
 from pipeline.factors.base import Factor, labels_by_value
 from pipeline.factors.places import Places
-from pipeline.inputs.rusle import TONNES_A_HECTARE
+from pipeline.factors.rusle_settings import TONNES_A_HECTARE
 from pipeline.maps.drawing import values_of
 
 

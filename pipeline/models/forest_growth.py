@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.compiled import inner, kernel
+from pipeline.core.compiled import inner, kernel
 
 
 class Trees(NamedTuple):

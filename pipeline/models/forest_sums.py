@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.compiled import inner, kernel
+from pipeline.core.compiled import inner, kernel
 from pipeline.models.forest_growth import Trees
 
 BLOCK = 64

@@ -7,7 +7,7 @@ instructions whatever lies beside it.
 
 import numpy as np
 
-from pipeline.compiled import inner, kernel
+from pipeline.core.compiled import inner, kernel
 
 WIDTH = 128
 ZERO, ONE, TWO, FOUR = np.array([0, 1, 2, 4], np.float32)

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from pipeline.compiled import inner, kernel
+from pipeline.core.compiled import inner, kernel
 
 # The prior variance of the overall level, and the least noise, beside weights that sum to about 4.
 LEVEL, JITTER = 10.0, 2e-3

@@ -1,18 +1,11 @@
 """Fingerprints of content. File dates are never trusted."""
 
 import hashlib
-import platform
-from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 
-from pipeline import __version__
-from pipeline.inputs.files import members
+from pipeline.core.versions import code_digest
+from pipeline.formats.files import members
 
-LIBRARIES = (
-    "numpy scipy pandas scikit-learn numba rasterio geopandas pyogrio fiona shapely pyproj "
-    "pyflwdir python-calamine matplotlib"
-)
 # A national DEM is not read whole to map one valley. The cells that are used are hashed instead.
 LARGE_RASTER_BYTES = 100_000_000
 
@@ -33,21 +26,6 @@ def input_digests(path: Path, is_raster: bool = False) -> Digests:
     files = members(path)
     large = is_raster and sum(file.stat().st_size for file in files) > LARGE_RASTER_BYTES
     return {str(file): None if large else file_digest(file) for file in files}
-
-
-@cache
-def versions() -> dict[str, str]:
-    own = {"rillmap": __version__, "python": platform.python_version()}
-    return own | {name: version(name) for name in LIBRARIES.split()}
-
-
-@cache
-def code_digest() -> str:
-    """Changes with any edit to rillmap, and with the libraries' versions."""
-    package, digest = Path(__file__).parent.parent, hashlib.sha256(repr(versions()).encode())
-    for file in sorted([*package.rglob("*.py"), *package.rglob("*.j2")]):
-        digest.update(file.read_bytes())
-    return digest.hexdigest()
 
 
 def content_key(*parts: object) -> str:

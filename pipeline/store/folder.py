@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pipeline.errors import InputError
+from pipeline.core.errors import InputError
 from pipeline.store.digests import content_key, file_digest
 from pipeline.store.moves import is_inside, move_all, undo
 from pipeline.store.record import Record, changes

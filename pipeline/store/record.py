@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pipeline.errors import InputError
-from pipeline.store.digests import Digests, code_digest, file_digest, input_digests, versions
+from pipeline.core.errors import InputError
+from pipeline.core.versions import code_digest, versions
+from pipeline.store.digests import Digests, file_digest, input_digests
 
 if TYPE_CHECKING:
-    from pipeline.project import Project
+    from pipeline.project.settings import Project
 
 Record = dict[str, Any]
 
@@ -34,7 +35,7 @@ def request_of(project: str | Path, dem: str | Path | None, z_unit: str | None) 
 
 def provenance(project: "Project") -> Record:
     """Taken before the inputs are read, so that an edit during a run shows in the next."""
-    from pipeline.inputs.sources import RasterSource
+    from pipeline.formats.sources import RasterSource
 
     inputs: dict[str, Digests] = {}
     for _, source in project.sources():

@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import Delaunay, KDTree
 
-from pipeline.compiled import kernel
+from pipeline.core.compiled import kernel
 from pipeline.synthetic.region import FRAME, NORTH, WEST, Noise, region_grid, southness, warped
 
 SEED = 26  # Its watershed is the right size and lies clear of the edges.

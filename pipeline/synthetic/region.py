@@ -5,7 +5,7 @@ import shapely
 from scipy.interpolate import RectBivariateSpline
 from scipy.ndimage import gaussian_filter
 
-from pipeline.grid import Grid
+from pipeline.core.grid import Grid
 
 CRS = "EPSG:3826"
 WEST, SOUTH, EAST, NORTH = 240_000.0, 2_610_000.0, 270_000.0, 2_655_000.0

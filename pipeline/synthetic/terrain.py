@@ -5,8 +5,8 @@ Height is a function of place, so every cell size and every tile shows the same 
 
 import numpy as np
 
-from pipeline.compiled import kernel
-from pipeline.grid import Grid
+from pipeline.core.compiled import kernel
+from pipeline.core.grid import Grid
 from pipeline.synthetic.drainage import Drainage
 from pipeline.synthetic.region import Noise, region_grid
 

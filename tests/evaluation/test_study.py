@@ -6,12 +6,12 @@ import pytest
 from scipy.spatial.distance import cdist
 from scipy.stats import mannwhitneyu, wilcoxon
 
+from pipeline.core.runner import Runner
 from pipeline.evaluation.significance import rank_sum_p, signed_rank_p
 from pipeline.evaluation.spatial import spatial_folds
 from pipeline.evaluation.study import run_study
 from pipeline.evaluation.validation import cautions
 from pipeline.models import MODELS
-from pipeline.runner import Runner
 from tests.builders import read_table
 
 

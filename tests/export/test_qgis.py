@@ -12,10 +12,10 @@ import pytest
 import rasterio
 import shapely
 
+from pipeline.core.grid import Grid
 from pipeline.export.qgis import MapLayer, write_project, write_qml
 from pipeline.export.styles import RAMPS, Classes, Dots, Lines, Outline, Ramp, Shade, Veil
 from pipeline.export.vectors import write_layer
-from pipeline.grid import Grid
 from tests.export.qgis_probe import probe
 
 TAIWAN = pyproj.CRS(3826).to_wkt()

@@ -7,11 +7,11 @@ from scipy.spatial.distance import cdist, pdist
 
 import pipeline
 from pipeline import InputError
+from pipeline.core.runner import Runner
 from pipeline.evaluation.study import run_study
 from pipeline.models import MODELS, make_model
-from pipeline.predictor.applicability import Applicability
-from pipeline.predictor.map_model import MOST_CASES, _mixes
-from pipeline.runner import Runner
+from pipeline.models.trained.applicability import Applicability
+from pipeline.models.trained.map_model import MOST_CASES, _mixes
 from tests.builders import box, centres, read_raster, write_layer, write_raster
 
 

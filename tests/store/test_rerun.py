@@ -11,7 +11,7 @@ from affine import Affine
 
 import pipeline
 from pipeline import InputError
-from pipeline.inputs.files import members
+from pipeline.formats.files import members
 from pipeline.store import digests, record
 from tests.builders import (
     CRS,

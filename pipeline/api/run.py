@@ -1,0 +1,56 @@
+"""The whole job, from a project file to maps."""
+
+from contextlib import ExitStack
+from pathlib import Path
+
+from pipeline.api import DEFAULT_PROJECT
+from pipeline.api.result import Result
+from pipeline.core.errors import InputError
+from pipeline.core.runner import Progress, Runner
+from pipeline.store.folder import is_settled, read_record
+from pipeline.store.record import Record, is_current, request_of
+
+
+def run(
+    project: str | Path = DEFAULT_PROJECT,
+    out: str | Path | None = None,
+    dem: str | Path | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    *,
+    z_unit: str | None = None,
+    progress: Progress | None = None,
+) -> Result:
+    """Derive the factors, compare the models and write the maps. Raises InputError.
+
+    `out` defaults to outputs; with `dem`, to outputs/dem-<file stem>. `z_unit` is that DEM's.
+    """
+    request = request_of(project, dem, z_unit)
+    folder = Path(out) if out else _default_folder(request)
+    earlier = read_record(folder)
+    if (
+        earlier
+        and earlier["command"] == "run"
+        and is_settled(folder)
+        and is_current(earlier, request, folder)
+    ):
+        return Result(folder, earlier, unchanged=True)
+    # Only now, since loading the libraries takes longer than all of the above.
+    from pipeline.core.cluster import Cluster
+    from pipeline.workflow import run_stages
+
+    with ExitStack() as stack:
+        remote = stack.enter_context(Cluster(scheduler)).map if scheduler else None
+        runner = stack.enter_context(Runner(jobs, progress, remote))
+        return Result(folder, run_stages(request, folder, runner))
+
+
+def _default_folder(request: Record) -> Path:
+    if not request["dem"]:
+        return Path("outputs")
+    stem = Path(request["dem"]).stem.replace("*", "_").replace("?", "_")
+    folder = Path("outputs", f"dem-{stem}")
+    other = (read_record(folder) or {}).get("request", {}).get("dem")
+    if other and Path(other).resolve() != Path(request["dem"]).resolve() and Path(other).exists():
+        raise InputError(f"{folder}: holds the result for {other}. Name another folder with --out.")
+    return folder

@@ -1,0 +1,1 @@
+"""What every stage needs: the grid, errors, threads and compiled geometry."""

@@ -1,0 +1,96 @@
+"""Runs the stages of a command: one pool of threads, progress, and the time each took."""
+
+import os
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from typing import Any, TypeVar
+from weakref import WeakSet
+
+from pipeline.core.errors import InputError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Progress = Callable[[str, int, int], None]  # stage, steps done, steps in all (0 if unknown)
+Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterator[Any]]
+
+
+class Runner:
+    def __init__(
+        self,
+        jobs: int | None = None,
+        progress: Progress | None = None,
+        remote: Mapper | None = None,
+    ) -> None:
+        if jobs is not None and jobs < 1:
+            raise InputError(f"jobs: found {jobs}, but it must be 1 or more.")
+        self.jobs = jobs or _cores()
+        self.seconds: dict[str, float] = {}
+        self._progress = progress or (lambda stage, done, total: None)
+        self._stage, self._remote = "", remote
+        self._pool = ThreadPoolExecutor(self.jobs)
+        self._submitted: WeakSet[Future[Any]] = WeakSet()
+
+    def __enter__(self) -> "Runner":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator[None]:
+        self._stage, start = name, time.perf_counter()
+        self._progress(name, 0, 0)
+        try:
+            yield
+        finally:
+            # After a failure, no thread may go on writing once the output folder is let go.
+            wait([future for future in list(self._submitted) if not future.cancel()])
+        self._progress(name, 1, 1)
+        self.seconds[name] = round(time.perf_counter() - start, 3)
+
+    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+        """Results in order, computed on all threads."""
+        # A short list goes in whole, so that one slow item cannot keep the other threads idle.
+        ahead = len(items) if len(items) <= 8 else self.jobs + 1
+        return self.track(self.stream(function, items, ahead), len(items))
+
+    def stream(
+        self, function: Callable[[Item], Result], items: Iterable[Item], ahead: int
+    ) -> Iterator[Result]:
+        return in_order((self._submit(function, item) for item in items), ahead)
+
+    def _submit(self, function: Callable[[Item], Result], item: Item) -> Future[Result]:
+        future = self._pool.submit(function, item)
+        self._submitted.add(future)
+        return future
+
+    def spread(self, function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+        """As `map`, but on the cluster where there is one."""
+        if self._remote is None:
+            return self.map(function, items)
+        return self.track(self._remote(function, items), len(items))
+
+    def track(self, steps: Iterable[Item], total: int) -> Iterator[Item]:
+        for done, step in enumerate(steps):
+            self._progress(self._stage, done, total)
+            yield step
+
+
+def in_order(futures: Iterable[Any], ahead: int) -> Iterator[Any]:
+    """Results of lazily submitted futures. Few wait at a time, which bounds memory."""
+    waiting: deque[Any] = deque()
+    for future in futures:
+        waiting.append(future)
+        if len(waiting) > ahead:
+            yield waiting.popleft().result()
+    while waiting:
+        yield waiting.popleft().result()
+
+
+def _cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

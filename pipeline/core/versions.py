@@ -1,0 +1,29 @@
+"""Which code is running: a result made by other code is never reused."""
+
+import hashlib
+import platform
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+from pipeline import __version__
+
+LIBRARIES = (
+    "numpy scipy pandas scikit-learn numba rasterio geopandas pyogrio fiona shapely pyproj "
+    "pyflwdir python-calamine matplotlib"
+)
+
+
+@cache
+def versions() -> dict[str, str]:
+    own = {"rillmap": __version__, "python": platform.python_version()}
+    return own | {name: version(name) for name in LIBRARIES.split()}
+
+
+@cache
+def code_digest() -> str:
+    """Changes with any edit to rillmap, and with the libraries' versions."""
+    package, digest = Path(__file__).parent.parent, hashlib.sha256(repr(versions()).encode())
+    for file in sorted([*package.rglob("*.py"), *package.rglob("*.j2")]):
+        digest.update(file.read_bytes())
+    return digest.hexdigest()

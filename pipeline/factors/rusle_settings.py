@@ -1,0 +1,43 @@
+"""The [rusle] table."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from pipeline.formats.sources import InputPath, Settings, Source
+
+TONNES_A_HECTARE = 10  # in a millimetre of soil of 1 g/cm3
+
+
+class Term(Source):
+    """One of R, K, C and P: a number, a raster, a polygon layer's column, or a factor."""
+
+    number: float | None = None
+    path: InputPath | None = None  # type: ignore[assignment]
+    value: str | None = None  # the layer's column; without it, `path` is a raster
+    band: int | None = Field(None, ge=1)
+    factor: str | None = None
+    lookup: dict[str, float] | None = None  # a number for each class
+    lookup_table: Source | None = None  # the same, as two columns
+    formula: Literal["renard_freimund", "lo"] | None = None  # R from annual rainfall in mm
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_number(cls, value: Any) -> Any:
+        return {"number": value} if isinstance(value, int | float) else value
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if [self.number, self.path, self.factor].count(None) != 2:
+            raise ValueError("needs exactly one of a number, a path and a factor.")
+        if [self.lookup, self.lookup_table, self.formula].count(None) < 2:
+            raise ValueError("takes only one of lookup, lookup_table and formula.")
+        return self
+
+
+class RusleSettings(Settings):
+    r: Term  # MJ mm / (ha h yr)
+    k: Term  # t ha h / (ha MJ mm)
+    c: Term
+    p: Term = Term(number=1)
+    max_length: float = Field(122, ge=1)  # metres

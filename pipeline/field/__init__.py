@@ -1,0 +1,1 @@
+"""Pin sheets and rain records, turned into rates and totals."""

@@ -1,1 +1,0 @@
-"""Water over the DEM. Loaded only by projects that ask for it."""

@@ -1,0 +1,1 @@
+"""What the maps are for: totals, new sites and comparisons."""

@@ -1,0 +1,1 @@
+"""The project file: its typed settings, reading one and drafting one."""

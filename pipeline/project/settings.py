@@ -1,0 +1,135 @@
+"""The project file, as typed and frozen settings."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    SerializeAsAny,
+    ValidationInfo,
+)
+
+from pipeline.core.errors import not_one_of
+from pipeline.factors import KINDS, settings_of
+from pipeline.factors.base import FactorSettings
+from pipeline.factors.rusle_settings import RusleSettings
+from pipeline.field.pins import PinSource
+from pipeline.formats.sources import FileSource, Settings, Source, as_list
+from pipeline.models import MODELS
+from pipeline.terrain.dem import DemSource, GridSettings
+from pipeline.terrain.drainage import HydrologySettings
+
+
+def _factor_of_its_kind(table: Any, info: ValidationInfo) -> FactorSettings:
+    if not isinstance(table, dict) or "kind" not in table:
+        raise ValueError('needs a kind, as in { kind = "elevation" }.')
+    if str(table["kind"]) not in KINDS:
+        raise ValueError(not_one_of(str(table["kind"]), KINDS, "a kind of factor"))
+    return settings_of(table["kind"]).model_validate(table, context=info.context)
+
+
+def _known_model(name: str) -> str:
+    if name not in MODELS:
+        raise ValueError(not_one_of(name, MODELS, "a model"))
+    return name
+
+
+def _distinct(names: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(names))
+
+
+def _not_empty(names: tuple[str, ...]) -> tuple[str, ...]:
+    if not names:
+        raise ValueError("is empty. Name at least one model, or leave it out to use them all.")
+    return names
+
+
+AnyFactor = Annotated[SerializeAsAny[FactorSettings], BeforeValidator(_factor_of_its_kind)]
+ModelName = Annotated[str, AfterValidator(_known_model)]
+ModelNames = Annotated[tuple[ModelName, ...], BeforeValidator(as_list), AfterValidator(_distinct)]
+
+
+class ModelSettings(Settings):
+    use: Annotated[ModelNames, AfterValidator(_not_empty)] = tuple(MODELS)
+    encoding: Literal["target", "codes"] = "target"
+
+
+class ValidationSettings(Settings):
+    stratify_by: str | None = None
+    groupings: int = Field(3, ge=1, le=100)
+    train_fraction: float = Field(0.7, ge=0.3, le=0.9)
+    seed: int = Field(0, ge=0, lt=2**31)
+
+
+class MapSettings(Settings):
+    idw: ModelNames | None = None
+    model: ModelName | None = None
+    zones: str | None = None
+    mask: Annotated[tuple[Source, ...], BeforeValidator(as_list)] = ()
+    bulk_density: float | None = Field(None, ge=0.1, le=2.7)  # g/cm3
+
+
+class NewSiteSettings(Settings):
+    count: int = Field(10, ge=0, le=100)
+    near: str | None = None  # a distance factor
+    within: float = Field(200, gt=0)  # metres
+
+
+class Project(Settings):
+    title: str | None = None
+    dem: DemSource
+    boundary: Source | None = None
+    pins: PinSource | None = None
+    factors: dict[str, AnyFactor] = {}  # noqa: RUF012 (pydantic copies defaults)
+    models: ModelSettings = ModelSettings()
+    validation: ValidationSettings = ValidationSettings()
+    maps: MapSettings = MapSettings()
+    new_sites: NewSiteSettings = NewSiteSettings()
+    hydrology: HydrologySettings = HydrologySettings()
+    rusle: RusleSettings | None = None
+    grid: GridSettings = GridSettings()
+
+    @property
+    def heading(self) -> str:
+        return self.title or "Soil erosion"
+
+    @property
+    def idw_models(self) -> tuple[str, ...]:
+        if self.maps.idw is not None:
+            return self.maps.idw
+        return tuple(name for name in ("rf", "anfis") if name in self.models.use)
+
+    @property
+    def map_model(self) -> str:
+        use = self.models.use
+        return self.maps.model or next((name for name in ("gp", "rf") if name in use), use[0])
+
+    @property
+    def zones(self) -> str | None:
+        return self.maps.zones or self.validation.stratify_by
+
+    @property
+    def grouping_factors(self) -> dict[str, str]:
+        """The settings that name a factor with classes, where they are set."""
+        named = {
+            "validation.stratify_by": self.validation.stratify_by,
+            "maps.zones": self.maps.zones,
+        }
+        return {key: name for key, name in named.items() if name is not None}
+
+    def sources(self) -> Iterator[tuple[str, FileSource]]:
+        """Every setting that names a file, with its key."""
+        return _sources(self, "")
+
+
+def _sources(value: object, key: str) -> Iterator[tuple[str, FileSource]]:
+    if isinstance(value, FileSource) and value.paths:
+        yield key, value
+    if isinstance(value, tuple):
+        for child in value:
+            yield from _sources(child, key)
+    if isinstance(value, Settings | dict):
+        for name, child in dict(value).items():
+            yield from _sources(child, f"{key}.{name}" if key else name)

@@ -1,0 +1,1 @@
+"""The DEM on the grid, and the water that runs over it."""

@@ -1,0 +1,143 @@
+import zipfile
+
+import geopandas
+import pandas as pd
+import pyogrio
+import pytest
+import shapely
+from pyproj import CRS
+
+from pipeline.core.errors import InputError
+from pipeline.formats.layers import read_layer
+from pipeline.formats.sources import Source
+
+X, Y = 280000, 2730000
+SQUARE = shapely.box(X, Y, X + 100, Y + 100)
+ROCKS = ["砂岩", "許功蓋"]
+
+
+def write(path, geometry=(SQUARE, SQUARE), crs=3826, values=None, **options):
+    frame = geopandas.GeoDataFrame(values, geometry=list(geometry), crs=crs)
+    frame.to_file(path, **options)
+    return path
+
+
+def read(path, columns=(), notes=None, **options):
+    notes = [] if notes is None else notes
+    return read_layer(Source(path=path, **options), "geology", CRS(3826), notes, columns)
+
+
+def test_bad_geometry_is_repaired_or_skipped_and_counted(tmp_path):
+    bow_tie = shapely.Polygon([(X, Y), (X + 100, Y + 100), (X + 100, Y), (X, Y + 100)])
+    sliver = shapely.Polygon([(X, Y), (X + 1, Y), (X + 2, Y)])
+    shapes = [None, bow_tie, shapely.Polygon(), shapely.force_3d(SQUARE, 5), sliver]
+    notes = []
+    path = write(tmp_path / "a.gpkg", shapes, values={"Code": [1, 2, 3, None, 5]})
+    layer = read(path, ["code "], notes)
+    assert shapely.area(layer.geometry).tolist() == [5000, 10000]
+    assert not shapely.has_z(layer.geometry).any()
+    assert layer.table.text("code").tolist() == ["2", ""]
+    assert notes == [
+        "a.gpkg: skipped 2 features with no geometry (row 1 and 3).",
+        "a.gpkg: repaired 1 feature with invalid geometry (row 2).",
+        "a.gpkg: skipped 1 feature with no length or area (row 5).",
+    ]
+
+
+def test_measures_and_curves_become_plain_lines(tmp_path):
+    (tmp_path / "a.csv").write_text(
+        f'id,WKT\n1,"LINESTRING M ({X} {Y} 1,{X + 9} {Y} 2)"\n'
+        f'2,"CIRCULARSTRING ({X} {Y},{X + 1} {Y + 1},{X + 2} {Y})"\n'
+    )
+    geometry = read(tmp_path / "a.csv", crs="3826").geometry
+    assert not shapely.has_m(geometry).any()
+    assert shapely.length(geometry) == pytest.approx([9, 3.14], abs=0.01)
+
+
+def test_a_twd67_shapefile_is_shifted(tmp_path):
+    layer = read(write(tmp_path / "a.shp", crs=3828))
+    assert layer.geometry[0].bounds[:2] == pytest.approx((280828.589, 2729793.085), abs=1e-3)
+
+
+@pytest.mark.parametrize("zipped", [False, True])
+def test_cp950_is_never_garbled(tmp_path, zipped):
+    path = write(tmp_path / "地質 a.shp", values={"rock": ROCKS, "岩性": ROCKS}, encoding="cp950")
+    assert read(path, ["岩性"]).table.text("岩性").tolist() == ROCKS
+    path.with_suffix(".cpg").unlink()
+    if zipped:
+        parts, path = list(tmp_path.iterdir()), tmp_path / "a.zip"
+        with zipfile.ZipFile(path, "w") as archive:
+            for part in parts:
+                archive.write(part, f"folder/{part.name}")
+    for column in ("rock", "岩性"):
+        with pytest.raises(InputError, match="encoding"):
+            read(path, [column])
+        assert read(path, [column], encoding="cp950").table.text(column).tolist() == ROCKS
+    assert len(read(path).geometry) == 2
+
+
+def test_a_wrong_cpg_is_refused_and_can_be_overridden(tmp_path):
+    path = write(tmp_path / "a.shp", values={"rock": ROCKS}, encoding="cp950")
+    path.with_suffix(".cpg").write_text("UTF-8")
+    with pytest.raises(InputError, match=r"geology\.encoding"):
+        read(path, ["rock"])
+    assert read(path, ["rock"], encoding="big5").table.text("rock").tolist() == ROCKS
+
+
+@pytest.mark.parametrize("cpg", ["", "ANSI 950", "System"])
+def test_a_cpg_that_says_nothing_useful_does_not_garble(tmp_path, cpg):
+    path = write(tmp_path / "a.shp", values={"rock": ROCKS}, encoding="cp950")
+    path.with_suffix(".cpg").write_text(cpg)
+    try:
+        assert read(path, ["rock"]).table.text("rock").tolist() == ROCKS
+    except InputError as error:
+        assert "geology.encoding" in str(error)
+
+
+@pytest.mark.parametrize(
+    ("part", "says"), [(".shx", "shx"), (".dbf", "dbf"), (".prj", "geology.crs")]
+)
+def test_missing_parts(tmp_path, part, says):
+    path = write(tmp_path / "a.shp", values={"rock": ROCKS})
+    path.with_suffix(part).unlink()
+    with pytest.raises(InputError, match=rf"a\.shp.*{says}"):
+        read(path, ["rock"])
+
+
+@pytest.mark.parametrize("part", [".shp", ".dbf"])
+def test_a_shapefile_cut_short_is_refused(tmp_path, part):
+    path = write(tmp_path / "a.shp", values={"rock": ROCKS})
+    path.with_suffix(part).write_bytes(path.with_suffix(part).read_bytes()[:-60])
+    with pytest.raises(InputError, match=r"a\.shp"):
+        read(path, ["rock"])
+
+
+def test_several_layers(tmp_path):
+    path = write(tmp_path / "a.gpkg", layer="rocks")
+    pyogrio.write_dataframe(pd.DataFrame({"styleName": ["a"]}), path, layer="layer_styles")
+    assert len(read(path).geometry) == 2
+    write(path, [SQUARE], layer="soils")
+    with pytest.raises(InputError, match=r"rocks and soils\. Set geology\.layer"):
+        read(path)
+    assert len(read(path, layer="Soils").geometry) == 1
+
+
+@pytest.mark.parametrize(
+    ("shape", "crs", "says"),
+    [
+        (shapely.box(121, 24, 122, 25), 3826, "look like degrees"),
+        (SQUARE, 4326, "not degrees"),
+        (shapely.box(24, 121, 25, 122), 4326, "swapped"),
+        (None, 3826, "no geometry"),
+    ],
+)
+def test_impossible_coordinates(tmp_path, shape, crs, says):
+    with pytest.raises(InputError, match=rf"{says}.*geology\.crs"):
+        read(write(tmp_path / "a.gpkg", [shape], crs))
+
+
+@pytest.mark.parametrize("name", ["a.gpkg", "a.zip", "a.geojson"])
+def test_not_a_layer(tmp_path, name):
+    (tmp_path / name).write_text("rubbish")
+    with pytest.raises(InputError, match="cannot be read"):
+        read(tmp_path / name)
