@@ -90,7 +90,7 @@ def main():
             inputs = load(DATA / name / "project.toml", runner)
             draws, cells = (
                 [draw(inputs.sites, s) for s in range(DRAWS)],
-                inputs.ground.sample_points(),
+                inputs.scan.sample_points(),
             )
             rmse = pd.DataFrame([errors(*pair, seed) for seed, pair in enumerate(draws)]).mean()
             relative[name] = rmse.drop("forest") / rmse["forest"]

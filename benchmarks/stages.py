@@ -150,7 +150,7 @@ class Stages:
     def fitting(self):
         sites, recipes = self.inputs.sites, [Recipe(name, "target", 0) for name in PAPERS]
         splits = plan_splits(
-            self.inputs.project.validation, sites, self.inputs.ground.sample_points()
+            self.inputs.project.validation, sites, self.inputs.scan.sample_points()
         )
         seconds, ours = timed(
             lambda: try_models(sites, recipes, splits, "", self.runner, uncached), 2

@@ -39,7 +39,7 @@ def run_study(inputs: Inputs, runner: Runner, cache: Cache = uncached) -> Study:
     project, sites = inputs.project, inputs.sites
     use, drawing, seed = project.models.use, project.map_model, project.validation.seed
     recipe = partial(Recipe, encoding=project.models.encoding, seed=seed)
-    splits = plan_splits(project.validation, sites, inputs.ground.sample_points())
+    splits = plan_splits(project.validation, sites, inputs.scan.sample_points())
     tried = try_models(sites, list(map(recipe, use)), splits, drawing, runner, cache)
     trials = Trials(splits, {name: found.predicted for name, found in tried.items()})
     others = {"map": tried[drawing].mapped[0], **baseline_trials(sites, splits)}

@@ -12,7 +12,7 @@ from pipeline.core.grid import Grid
 from pipeline.export.qgis import MapLayer, write_project, write_qml
 from pipeline.export.styles import Classes, Dots, Lines, Outline, Ramp, RasterStyle, Shade, Veil
 from pipeline.export.vectors import write_layer
-from pipeline.factors.scene import Derived
+from pipeline.factors.derived_layer import DerivedLayer
 from pipeline.maps.blocks import Statistics
 from pipeline.maps.drawing import MapFile
 from pipeline.maps.tiles import Atlas
@@ -78,7 +78,7 @@ def boundary_layer(path_of: PathOf, outline: np.ndarray, grid: Grid) -> MapLayer
     return MapLayer("boundary.gpkg", "Watershed", "", Outline(), visible=True)
 
 
-def derived_layer(path_of: PathOf, derived: Derived, grid: Grid) -> MapLayer:
+def derived_layer(path_of: PathOf, derived: DerivedLayer, grid: Grid) -> MapLayer:
     write_layer(path_of(derived.path), list(derived.geometry), derived.columns, grid.crs)
     style = Lines() if shapely.get_dimensions(derived.geometry[0]) == 1 else Outline(0.25, "name")
     return MapLayer(derived.path, derived.title, "Hydrology", style, visible=True)

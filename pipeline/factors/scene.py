@@ -11,10 +11,11 @@ import pyproj
 from pipeline.core.errors import InputError
 from pipeline.core.grid import Bounds
 from pipeline.core.runner import Runner
+from pipeline.factors.derived_layer import DerivedLayer
 from pipeline.field.pins import Pins
 from pipeline.formats.summary import Summary
 from pipeline.terrain.area import Area
-from pipeline.terrain.scan import Ground
+from pipeline.terrain.scan import DemScan
 
 if TYPE_CHECKING:
     from pipeline.factors.base import Factor
@@ -23,16 +24,6 @@ if TYPE_CHECKING:
     from pipeline.terrain.routing import Routing
 
 Value = TypeVar("Value")
-
-
-@dataclass(frozen=True)
-class Derived:
-    """A layer that was worked out from the inputs, to be written with the results."""
-
-    path: str
-    title: str
-    geometry: np.ndarray
-    columns: dict[str, np.ndarray]
 
 
 @dataclass
@@ -46,12 +37,12 @@ class Scene:
     runner: Runner
     trained: "Sites | None" = None  # of an earlier model that is being applied
     area: Area | None = None
-    ground: Ground | None = None
+    ground: DemScan | None = None
     pins: Pins | None = None
     notes: list[str] = field(default_factory=list)
     summaries: list[Summary] = field(default_factory=list)
     tables: dict[str, pd.DataFrame] = field(default_factory=dict)
-    derived: list[Derived] = field(default_factory=list)
+    derived: list[DerivedLayer] = field(default_factory=list)
     shared: dict[Hashable, Any] = field(default_factory=dict)
 
     @property

@@ -8,8 +8,9 @@ from pipeline.core.kernels.polygons import Polygons
 from pipeline.core.limits import within_limit
 from pipeline.core.names import file_stem
 from pipeline.factors.base import Factor, FactorSettings
+from pipeline.factors.derived_layer import DerivedLayer
 from pipeline.factors.polygons import GAP, Painted
-from pipeline.factors.scene import Derived, Scene, need
+from pipeline.factors.scene import Scene, need
 from pipeline.terrain.catchments import sub_watersheds
 
 
@@ -26,7 +27,7 @@ class SubWatersheds(FactorSettings):
         labels = _labels(polygons, len(shapes), name, scene)
         path = f"hydrology/sub_watersheds_{file_stem(name)}.gpkg"
         scene.derived.append(
-            Derived(path, f"Sub-watersheds ({name})", shapes, {"name": np.array(labels)})
+            DerivedLayer(path, f"Sub-watersheds ({name})", shapes, {"name": np.array(labels)})
         )
         return Factor(
             Painted(polygons, float(len(shapes))), levels=(*labels, GAP), palette="category"

@@ -9,8 +9,9 @@ import shapely
 from pipeline.core.errors import InputError, Problems, counted, listed
 from pipeline.core.runner import Runner
 from pipeline.factors.base import Factor
+from pipeline.factors.derived_layer import DerivedLayer
 from pipeline.factors.places import Places
-from pipeline.factors.scene import Derived, Scene, need
+from pipeline.factors.scene import Scene, need
 from pipeline.factors.site_table import Sites, join_sites, usable_pins
 from pipeline.field.pins import read_pins
 from pipeline.formats.crs import crs_label
@@ -18,14 +19,14 @@ from pipeline.formats.summary import Summary, value_range
 from pipeline.inputs.watershed import beyond_dem_km2, load_watershed
 from pipeline.project.settings import Project
 from pipeline.terrain.area import Area
-from pipeline.terrain.scan import Ground
+from pipeline.terrain.scan import DemScan
 
 
 @dataclass(frozen=True)
 class Inputs:
     project: Project
     area: Area
-    ground: Ground
+    scan: DemScan
     outline: np.ndarray | None  # the boundary's polygons
     factors: dict[str, Factor]
     sites: Sites
@@ -35,7 +36,7 @@ class Inputs:
     summaries: list[Summary]
     # Worked out from the inputs, to be written with the results.
     tables: dict[str, pd.DataFrame]
-    derived: list[Derived]
+    derived: list[DerivedLayer]
 
     @property
     def zones(self) -> Factor | None:
@@ -81,7 +82,7 @@ def load_inputs(
     return Inputs(
         project=project,
         area=need(scene.area),
-        ground=need(scene.ground),
+        scan=need(scene.ground),
         outline=outline,
         factors=factors,
         sites=need(sites),
@@ -144,11 +145,11 @@ def _load_rusle(scene: Scene, sites: Sites | None) -> tuple[Factor | None, np.nd
     return rusle, values
 
 
-def _streams(scene: Scene, outline: np.ndarray | None) -> list[Derived]:
+def _streams(scene: Scene, outline: np.ndarray | None) -> list[DerivedLayer]:
     """Those that reach into the watershed, wherever water was routed."""
     if "routing" not in scene.shared:
         return []
     lines = scene.streams()
     if outline is not None:
         lines = lines[np.unique(shapely.STRtree(lines).query(outline, "intersects")[1])]
-    return [Derived("hydrology/streams.gpkg", "Streams", lines, {})] if len(lines) else []
+    return [DerivedLayer("hydrology/streams.gpkg", "Streams", lines, {})] if len(lines) else []

@@ -42,7 +42,7 @@ def read_inputs(
         "unit": inputs.sites.unit,
         "request": request,
         **sources,
-        "dem_cells_sha256": inputs.ground.digest,
+        "dem_cells_sha256": inputs.scan.digest,
         "grid": asdict(inputs.area.grid),
         "understood": [asdict(summary) for summary in inputs.summaries],
         "routed": bool(inputs.derived),

@@ -13,7 +13,7 @@ from pipeline.formats.crs import crs_label
 from pipeline.formats.layers import Layer
 from pipeline.formats.summary import Summary, value_range
 from pipeline.terrain.area import Area, read_area, read_polygons
-from pipeline.terrain.scan import scan_ground
+from pipeline.terrain.scan import scan_dem
 
 
 def load_watershed(scene: Scene, problems: Problems) -> np.ndarray | None:
@@ -35,7 +35,7 @@ def load_watershed(scene: Scene, problems: Problems) -> np.ndarray | None:
             area = area.bounded_by(outline)
         if masks:
             area = replace(area, mask=Polygons.of(np.concatenate([m.geometry for m in masks])))
-        scene.area, scene.ground = area, scan_ground(area, scene.runner)
+        scene.area, scene.ground = area, scan_dem(area, scene.runner)
         _describe(scene, outline, boundary, masks)
     return outline
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from pipeline.factors.base import Factor
 from pipeline.factors.places import Places
-from pipeline.factors.scene import need
 
 
 @dataclass(frozen=True)
@@ -43,4 +42,5 @@ class Drawing(Protocol):
 
 
 def values_of(factor: Factor, places: Places) -> np.ndarray:
-    return places.values(need(factor.at))
+    assert factor.at is not None
+    return places.values(factor.at)

@@ -42,7 +42,7 @@ def map_findings(
 def empty_km2(inputs: Inputs, atlas: Atlas) -> dict[str, float]:
     """Why the rest of the watershed has no rate. Each cell is counted once."""
     km2 = inputs.area.grid.cell_area_m2 / 1e6
-    empty = {"the mask": inputs.ground.masked * km2, DEM: inputs.beyond_dem_km2}
+    empty = {"the mask": inputs.scan.masked * km2, DEM: inputs.beyond_dem_km2}
     for key, cells in atlas.tallies.items():
         if key.startswith("empty: "):
             source = key.removeprefix("empty: ")

@@ -62,4 +62,4 @@ def _heights_read(inputs: Inputs, drawing: Drawing) -> str | None:
         if isinstance(drawing, FactorMap)
         else isinstance(drawing, IdwMaps)
     )
-    return None if free and inputs.area.boundary else inputs.ground.digest
+    return None if free and inputs.area.boundary else inputs.scan.digest

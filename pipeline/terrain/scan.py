@@ -18,7 +18,7 @@ DEEPEST_M, HIGHEST_M = -11_100, 8_900
 
 
 @dataclass(frozen=True)
-class Ground:
+class DemScan:
     """The cells inside the boundary, and an even sample of those that have a height."""
 
     cells: int
@@ -51,14 +51,14 @@ class _Scanned:
     sampled: np.ndarray
 
 
-def scan_ground(area: Area, runner: Runner) -> Ground:
+def scan_dem(area: Area, runner: Runner) -> DemScan:
     grid = area.grid
     step = 2 ** min(9, max(0, int(math.log2(grid.cells / SAMPLE_CELLS) / 2)))  # divides a tile
     tiles = list(grid.tiles(SCAN_TILE))
     parts = list(runner.map(partial(_scan, area, step), tiles))
     across = math.ceil(grid.width / SCAN_TILE)
     rows = [[part.sampled for part in parts[i : i + across]] for i in range(0, len(parts), across)]
-    ground = Ground(
+    ground = DemScan(
         cells=sum(part.cells for part in parts),
         with_height=sum(part.with_height for part in parts),
         masked=sum(part.masked for part in parts),
@@ -105,7 +105,7 @@ def _refuse_zero_fill(heights: np.ndarray, area: Area) -> None:
         )
 
 
-def _check_heights(ground: Ground, area: Area) -> None:
+def _check_heights(ground: DemScan, area: Area) -> None:
     name = area.dem.raster.name
     if not ground.sampled.any():
         raise InputError(

@@ -20,7 +20,7 @@ from pipeline.core.runner import Runner
 from pipeline.factors.places import Places
 from pipeline.terrain.area import read_area
 from pipeline.terrain.dem import DemSource, GridSettings
-from pipeline.terrain.scan import scan_ground
+from pipeline.terrain.scan import scan_dem
 from tests.builders import (
     CRS,
     NORTH,
@@ -42,7 +42,7 @@ HOLED = np.where(np.arange(50) % 17 == np.arange(40)[:, None], np.nan, CLEAN)
 def opened(path, grid=None, **settings):
     area, _ = read_area(DemSource(path=path, **settings), None, GridSettings(**grid or {}), [])
     with Runner(1) as runner:
-        scan_ground(area, runner)
+        scan_dem(area, runner)
     return Places(area, area.grid)
 
 
