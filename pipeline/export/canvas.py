@@ -1,10 +1,9 @@
 """What every figure shares: its size, fonts and file."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +15,11 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
-WIDTH = 7.5  # inches; 300 dots an inch in a 127 mm column
+WIDTH = 7.5  # Inches, which gives 300 dots an inch in a column of 127 mm.
 DPI = 200
-FOOT = 0.13  # inches, for the credit
-INK, FAINT = "#222222", "#9a9a9a"
+FOOT = 0.13  # Inches below the drawing, for the credit.
+INK = "#222222"
+FAINT = "#9a9a9a"
 SERIES = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")  # Okabe and Ito
 STYLE: dict[Any, Any] = {
     "font.size": 8,
@@ -30,11 +30,39 @@ STYLE: dict[Any, Any] = {
     "legend.frameon": False,
     "text.parse_math": False,  # A user's $ is a dollar sign.
 }
+# Matplotlib takes each character from the first of these families that has it.
+FONT_FAMILIES = (
+    "DejaVu Sans",  # It comes with Matplotlib, and has Latin, Greek and Cyrillic.
+    # Windows: Traditional and Simplified Chinese, Japanese, Korean, Thai, Indic and Ethiopic.
+    "Microsoft JhengHei",
+    "Microsoft YaHei",
+    "Yu Gothic",
+    "Malgun Gothic",
+    "Leelawadee UI",
+    "Nirmala UI",
+    "Ebrima",
+    # macOS. Which of them a program can see differs from one release to the next.
+    "PingFang TC",
+    "PingFang HK",
+    "Heiti TC",
+    "Hiragino Sans GB",
+    "Arial Unicode MS",
+    # Linux. Each Noto CJK family has all the characters, and older Matplotlibs see only JP.
+    "Noto Sans CJK JP",
+    "Noto Sans CJK TC",
+    "Noto Sans CJK SC",
+    "WenQuanYi Zen Hei",
+    "WenQuanYi Micro Hei",
+    "Droid Sans Fallback",
+    "Noto Sans Thai",
+    "Noto Sans Devanagari",
+    "Noto Sans Ethiopic",
+)
 
 
 @dataclass(frozen=True)
 class Sketch:
-    """A figure that is yet to be drawn."""
+    """A figure that is yet to be drawn, by calling `draw(*data)`."""
 
     name: str
     draw: Callable[..., Figure]
@@ -42,14 +70,17 @@ class Sketch:
 
     @property
     def path(self) -> str:
+        """Where the figure goes in the output folder."""
         return f"figures/{self.name}.png"
 
 
 def new_figure(height: float, width: float = WIDTH) -> Figure:
+    """Return an empty figure of this size in inches, with space for the credit added below."""
     return Figure((width, height + FOOT), DPI)
 
 
 def legend_below(figure: Figure, handles: Sequence[Artist]) -> None:
+    """Add a legend at the bottom of the figure, just above the credit."""
     place = (0.5, FOOT / figure.get_figheight())
     figure.legend(
         handles=handles,
@@ -64,73 +95,54 @@ def legend_below(figure: Figure, handles: Sequence[Artist]) -> None:
 def add_axes(
     figure: Figure, left: float, top: float, width: float, height: float, **more: Any
 ) -> Axes:
-    """In inches from the top left. Automatic layout would draw every figure twice."""
-    across, down = figure.get_size_inches()
-    place = (left / across, 1 - (top + height) / down, width / across, height / down)
+    """Add axes, placed in inches from the top left.
+
+    Matplotlib's automatic layout would draw every figure twice.
+    """
+    figure_width, figure_height = figure.get_size_inches()
+    bottom = 1 - (top + height) / figure_height
+    place = (left / figure_width, bottom, width / figure_width, height / figure_height)
     return figure.add_axes(place, **more)
 
 
 def shortened(text: str, most: int) -> str:
+    """Return the text, cut with an ellipsis where it has over `most` characters."""
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
 @contextmanager
-def house_style(fonts: list[str]) -> Iterator[None]:
-    """For the whole process, so it is entered once around all the threads that draw."""
-    style = {**matplotlib.rcParamsDefault, **STYLE, "font.family": fonts}
+def house_style(fonts: object = None) -> Iterator[None]:
+    """Apply the style of our figures.
+
+    It holds for the whole process, so it is entered once around all the threads that draw.
+    """
+    # Matplotlib would log a warning for every label in a family that is not installed.
+    installed = set(font_manager.get_font_names())
+    families = [family for family in FONT_FAMILIES if family in installed]
+    style = {**matplotlib.rcParamsDefault, **STYLE, "font.family": families}
     style.pop("backend")  # A notebook's own settings must neither leak in nor be changed.
     with matplotlib.rc_context(style), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # `fonts_for` has told the user
+        # A character that no font has is drawn as a box, which says as much as the warning.
+        warnings.filterwarnings("ignore", "Glyph .* missing")
         yield
 
 
 def save(sketch: Sketch, credit: str, path: Path) -> None:
-    """`credit` goes in a corner, so that a figure passed on alone still says what it is of."""
+    """Draw a sketch and write it as a PNG file.
+
+    `credit` goes in a corner, so that a figure passed on alone still says what it is of.
+    """
     figure = sketch.draw(*sketch.data)
-    corner = 0.995, 0.04 / figure.get_figheight()
+    corner = (0.995, 0.04 / figure.get_figheight())
     figure.text(*corner, shortened(credit, 40), ha="right", size=6, color="#777777")
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
     picture = Image.frombuffer("RGBA", canvas.get_width_height(), canvas.buffer_rgba())
     picture = picture.convert("RGB")
-    del canvas.renderer  # Its pixels would else wait for the collector.
+    del canvas.renderer  # Its pixels would otherwise wait for the garbage collector.
     picture.save(path, dpi=(DPI, DPI), compress_level=1)
 
 
-def fonts_for(texts: Iterable[str], notes: list[str]) -> list[str]:
-    """The default font, then installed ones for the characters that it lacks."""
-    fonts = ["DejaVu Sans"]
-    missing = {ord(letter) for text in texts for letter in text if letter.isprintable()}
-    missing -= _characters(font_manager.findfont(fonts[0]))
-    for path in _installed_fonts() if missing else ():
-        if missing & _characters(path):
-            font_manager.fontManager.addfont(path)
-            fonts.append(font_manager.get_font(path).family_name)
-            missing -= _characters(path)
-        if not missing:
-            break
-    if missing:
-        notes.append(
-            f"No installed font has '{''.join(map(chr, sorted(missing)[:8]))}', so figures show "
-            "boxes there. Install one, such as Noto Sans CJK, delete the figures and run again."
-        )
-    return fonts
-
-
-def _installed_fonts() -> list[str]:
-    """Likely ones first: JhengHei and YaHei on Windows, PingFang on macOS, Noto on Linux."""
-    likely = ("msjh.", "msyh.", "pingfang", "notosanscjk-regular", "sans")
-
-    def rank(path: str) -> tuple[list[bool], str]:
-        return [word not in Path(path).name.lower() for word in likely], path
-
-    return sorted(font_manager.findSystemFonts(), key=rank)
-
-
-@cache
-def _characters(path: str) -> frozenset[int]:
-    try:
-        font = font_manager.get_font(path)
-    except (OSError, RuntimeError):
-        return frozenset()
-    return frozenset(font.get_charmap() if font.scalable else ())
+def fonts_for(texts: object, notes: list[str]) -> list[str]:
+    """Return the font families. This goes when its last caller does."""
+    return list(FONT_FAMILIES)
