@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from pipeline.models.base import FLOATS, Model
+from pipeline.models import gp_storage
+from pipeline.models.base import FLOATS, Model, State, StoredState
 from pipeline.models.gp_covariance import prior_shapes
 from pipeline.models.gp_inputs import Inputs
 from pipeline.models.gp_posterior import Posterior, Table
@@ -65,6 +66,16 @@ class GaussianProcess(Model):
         """What is still unknown of the rows' warped rates, jointly, and a measurement's noise."""
         points = np.ascontiguousarray(self.inputs_.points(X).T)
         return self.posterior_.covariance(points, self.inputs_.classes(X))
+
+    def state(self) -> State:
+        check_is_fitted(self)
+        arrays = gp_storage.to_arrays(self.inputs_, self.warp_, self.posterior_)
+        return {"n_columns": np.array(self.n_features_in_), **arrays}
+
+    def restore(self, state: StoredState) -> Self:
+        self.n_features_in_ = int(state["n_columns"])
+        self.inputs_, self.warp_, self.posterior_ = gp_storage.from_arrays(state, self.levels)
+        return self
 
     def _predict_chunk(
         self, X: np.ndarray, cases: list[dict[int, int]], shares: np.ndarray

@@ -1,44 +1,56 @@
 """A random forest with the semantics of R's randomForest."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from sklearn.utils import check_random_state
 
-from pipeline.models.base import Model
-from pipeline.models.encoding import Levels
-from pipeline.models.forest_growth import grow_forest
-from pipeline.models.forest_sums import forest_mean, pack
-
-# Nodes of this many bootstrap draws or fewer stay unsplit. It is not a minimum leaf size.
-NODE_SIZE = 5
+from pipeline.models.base import Model, State, StoredState
+from pipeline.models.checks import check_count
+from pipeline.models.forest.growth import grow_forest
+from pipeline.models.forest.sums import forest_mean, pack
+from pipeline.models.forest.trees import Trees
 
 
+@dataclass(eq=False, repr=False)
 class Forest(Model):
-    """Bootstrapped trees that try a third of the factors at each split.
+    """Bootstrapped trees that try a few of the factors at each split.
 
     `node_purity_` is R's IncNodePurity: each column's drop in the sum of squares, per tree.
     """
 
-    # As on a raster, so that a site and a cell with the same factors get the same value.
+    n_trees: int = 1000
+    # This many factors, at most, are tried at each split: R's mtry. None is a third of them.
+    n_tried: int | None = None
+    # Nodes of this many bootstrap draws or fewer stay unsplit. It is not a minimum leaf size.
+    node_size: int = 5
+
+    # Rasters are float32 too, so a site and a cell with the same factors get the same value.
     _dtype = np.float32
     _chunk_rows = 65_536
 
-    def __init__(
-        self,
-        levels: Levels | None = None,
-        encoding: str = "target",
-        random_state: int | None = 0,
-        n_trees: int = 1000,
-    ) -> None:
-        super().__init__(levels, encoding, random_state)
-        self.n_trees = n_trees
+    def check_settings(self) -> None:
+        check_count("n_trees", self.n_trees)
+        check_count("node_size", self.node_size)
+        if self.n_tried is not None:
+            check_count("n_tried", self.n_tried)
 
     def _fit(self, X: np.ndarray, y: np.ndarray) -> None:
-        if self.n_trees < 1:
-            raise ValueError(f"n_trees is {self.n_trees}; use 1 or more")
+        n_factors = X.shape[1]
+        n_tried = min(self.n_tried or max(1, n_factors // 3), n_factors)
         seed = check_random_state(self.random_state).randint(2**31 - 1)
-        n_tried = max(1, X.shape[1] // 3)
-        self.trees_, self.node_purity_ = grow_forest(X, y, self.n_trees, n_tried, NODE_SIZE, seed)
+        self.trees_, self.node_purity_ = grow_forest(
+            X, y, self.n_trees, int(n_tried), int(self.node_size), seed
+        )
         self.packed_ = pack(self.trees_)
 
     def _predict(self, X: np.ndarray) -> np.ndarray:
         return forest_mean(self.packed_, X)
+
+    def _state(self) -> State:
+        return {**self.trees_.state(), "node_purity": self.node_purity_}
+
+    def _restore(self, state: StoredState) -> None:
+        self.trees_ = Trees.restore(state)
+        self.node_purity_ = state["node_purity"]
+        self.packed_ = pack(self.trees_)

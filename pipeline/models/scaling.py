@@ -1,5 +1,6 @@
 """Shifting and scaling, without the milliseconds that scikit-learn's scalers spend on checks."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -19,12 +20,12 @@ class Scale:
 
     @classmethod
     def standard(cls, values: np.ndarray) -> Self:
-        """To mean 0 and standard deviation 1."""
+        """Return the scale that gives each column mean 0 and standard deviation 1."""
         return cls._of(values, values.mean(axis=0), values.std(axis=0))
 
     @classmethod
     def unit_range(cls, values: np.ndarray) -> Self:
-        """To [0, 1]."""
+        """Return the scale that makes each column run from 0 to 1."""
         return cls._of(values, values.min(axis=0), np.ptp(values, axis=0))
 
     @classmethod
@@ -33,7 +34,22 @@ class Scale:
         return cls(origin, unit, varies / np.where(varies, unit, 1.0))
 
     def apply(self, values: np.ndarray) -> np.ndarray:
+        """Return the values scaled."""
         return (values - self.origin) * self.gain
 
     def undo(self, scaled: np.ndarray) -> np.ndarray:
+        """Return scaled values in their original units."""
         return scaled * self.unit + self.origin
+
+    def state(self, name: str) -> dict[str, np.ndarray]:
+        """Return the scale as arrays whose names start with `name`."""
+        return {
+            f"{name}_origin": np.asarray(self.origin),
+            f"{name}_unit": np.asarray(self.unit),
+            f"{name}_gain": np.asarray(self.gain),
+        }
+
+    @classmethod
+    def restore(cls, state: Mapping[str, np.ndarray], name: str) -> Self:
+        """Return the scale that was stored under `name`."""
+        return cls(state[f"{name}_origin"], state[f"{name}_unit"], state[f"{name}_gain"])

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pipeline.models import make_model, rf
+from pipeline.models import make_model
 
 EXPECTED = Path(__file__).parent / "expected"
 ROCKS = ("slate", "argillite", "shale", "basalt")
@@ -29,12 +29,12 @@ def test_predictions_equal_lm_and_rpart(table, name):
         np.testing.assert_allclose(model.predict(X), fit[name], atol=1e-7)
 
 
-def distance_from_random_forest(X, y):
+def distance_from_random_forest(X, y, **settings):
     """For predictions and purity, the RMS gap to R's mean, in R's seed-to-seed deviations.
 
     Another seed of R would score 1. With 15 times the trees, chance alone gives about 0.3.
     """
-    model = make_model("rf", LEVELS, "codes").set_params(n_trees=15_000).fit(X[:55], y[:55])
+    model = make_model("rf", LEVELS, "codes", n_trees=15_000, **settings).fit(X[:55], y[:55])
     expected = pd.read_csv(EXPECTED / "synthetic_forest.csv")
     gap = (np.append(model.predict(X), model.node_purity_) - expected["mean"]) / expected["sd"]
     return np.sqrt((gap**2).groupby(expected["kind"]).mean())
@@ -46,14 +46,10 @@ def test_forest_agrees_with_random_forest(table):
     assert distance["purity"] < 0.65
 
 
-@pytest.mark.parametrize(("more_tried", "more_size"), [(-1, 0), (1, 0), (0, -1), (0, 1)])
-def test_that_check_fails_for_wrong_settings(table, monkeypatch, more_tried, more_size):
-    grow = rf.grow_forest
-
-    def grow_wrongly(X, y, n_trees, n_tried, node_size, seed):
-        return grow(X, y, n_trees, n_tried + more_tried, node_size + more_size, seed)
-
-    monkeypatch.setattr(rf, "grow_forest", grow_wrongly)
-    distance = distance_from_random_forest(*table)
+@pytest.mark.parametrize(
+    "wrong", [{"n_tried": 1}, {"n_tried": 3}, {"node_size": 4}, {"node_size": 6}], ids=str
+)
+def test_that_check_fails_for_wrong_settings(table, wrong):
+    distance = distance_from_random_forest(*table, **wrong)
     assert distance["prediction"] > 0.55
     assert distance["purity"] > 0.9

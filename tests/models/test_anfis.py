@@ -23,12 +23,11 @@ def test_weak_cluster_counts_only_when_far_and_not_too_weak(place, count, expect
     assert cluster_centres(points, most=10) == expected
 
 
-def test_training_moves_the_memberships_and_lowers_the_error(monkeypatch):
+def test_training_moves_the_memberships_and_lowers_the_error():
     X = np.random.default_rng(0).random((600, 2))
     y = np.sin(6 * X[:, 0]) * np.cos(3 * X[:, 1])
     trained = make_model("anfis", None).fit(X[:400], y[:400])
-    monkeypatch.setattr(anfis, "EPOCHS", 1)
-    untrained = make_model("anfis", None).fit(X[:400], y[:400])
+    untrained = make_model("anfis", None, n_epochs=1).fit(X[:400], y[:400])
     np.testing.assert_allclose(untrained.rules_.widths, 0.5 / np.sqrt(8))
     assert np.abs(trained.rules_.centres - untrained.rules_.centres).max() > 0.01
     assert np.abs(trained.rules_.widths - untrained.rules_.widths).max() > 0.01

@@ -7,7 +7,8 @@ def test_papers_network_does_not_memorise_noise():
     rng = np.random.default_rng(0)
     X, y = rng.random((38, 14)), rng.normal(size=38)
     model = make_model("ann", None).fit(X, y)
-    assert [weights.shape for weights in model.network_.coefs_] == [(14, 29), (29, 1)]
+    assert model.hidden_weights_.shape == (14, 29)
+    assert model.output_weights_.shape == (29, 1)
     assert model.score(X, y) < 0.7  # Without the decay it is 1.
 
 

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline.core.compiled import inner, kernel
-from pipeline.models.forest_growth import Trees
+from pipeline.models.forest.trees import Trees
 
 BLOCK = 64
 BLOCKS_IN_PATCH = 64

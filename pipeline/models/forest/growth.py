@@ -5,20 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline.core.compiled import inner, kernel
-
-
-class Trees(NamedTuple):
-    """Every node of a forest, a tree after a tree and parents before their children.
-
-    Rows with `X[:, column] <= threshold` go to node `left`, and others to `left + 1`. A leaf has
-    column -1. `value` is the mean of a node's bootstrap draws.
-    """
-
-    roots: np.ndarray
-    column: np.ndarray
-    threshold: np.ndarray
-    left: np.ndarray
-    value: np.ndarray
+from pipeline.models.forest.trees import Trees
 
 
 def grow_forest(
