@@ -55,7 +55,7 @@ def against_grass():
     theirs = grass(dem, "cells", routing.grid.xs[9], routing.grid.ys[9])
     outlet = np.array([np.minimum(cells, theirs).argmax()])  # on the main river of both
     their_basin = grass(dem, "basin", *routing.centres(outlet)[0]) == 1
-    basin = routing.flow.basins(idxs=outlet) > 0
+    basin = routing.catchment(outlet.item())
     row("seconds to route 770,000 cells", f"{seconds:.2f}")
     row(
         "largest basin, km2: rillmap and GRASS",

@@ -28,41 +28,54 @@ from pipeline.terrain.dem import (
 
 @dataclass(frozen=True)
 class Area:
-    grid: Grid  # the window that is mapped
-    dem_grid: Grid  # all of the DEM, on the same cells
-    dem: Aligned  # in metres
-    z_unit: str
+    """The DEM on the run's grid, and the part of it that is mapped."""
+
+    grid: Grid  # The window that is mapped.
+    dem_grid: Grid  # All of the DEM, on the same cells.
+    dem: Aligned  # It reads heights in metres.
+    z_unit: str  # The unit of the heights in the file.
     boundary: Polygons | None
-    mask: Polygons | None = None  # left out of maps and totals
+    mask: Polygons | None = None  # Land that is left out of maps and totals.
 
     def bounded_by(self, polygons: np.ndarray) -> "Area":
+        """Return the same area with these polygons as its boundary."""
         grid = self.dem_grid.cropped(tuple(shapely.total_bounds(polygons)))
         return replace(self, grid=grid, boundary=Polygons.of(polygons))
 
-    def unmasked(self, xs: np.ndarray, ys: np.ndarray, inside: np.ndarray) -> np.ndarray:
-        return inside & ~self.mask.hold(xs, ys) if self.mask else inside
-
     def within_boundary(self, xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
-        return self.boundary.hold(xs, ys) if self.boundary else np.ones((len(ys), len(xs)), bool)
+        """Return which points of the lattice `xs` by `ys` lie inside the boundary."""
+        if not self.boundary:
+            return np.ones((len(ys), len(xs)), bool)
+        return self.boundary.hold(xs, ys)
+
+    def unmasked(self, xs: np.ndarray, ys: np.ndarray, inside: np.ndarray) -> np.ndarray:
+        """Return which of a lattice's points that are `inside` lie outside the mask."""
+        if not self.mask:
+            return inside
+        return inside & ~self.mask.hold(xs, ys)
 
 
 def read_area(
     source: DemSource, boundary: Source | None, settings: GridSettings, notes: list[str]
 ) -> tuple[Area, Layer | None]:
+    """Open the DEM and choose the grid. Return the area, and its boundary in the grid's CRS."""
     dem = open_raster(source, "dem")
     z_unit = height_unit(dem, source.z_unit)
-    layer = None
     if boundary is None:
-        grid = dem_grid = choose_grid(dem, settings)
+        layer = None
+        outline = None
+        dem_grid = choose_grid(dem, settings)
+        grid = dem_grid
     else:
         layer = read_polygons(boundary, "boundary", dem.crs, notes)
         dem_grid = choose_grid(dem, settings, _shared_bounds(layer, dem))
         if not dem.crs.equals(dem_grid.crs):
             layer = read_polygons(boundary, "boundary", pyproj.CRS(dem_grid.crs), [])
+        outline = Polygons.of(layer.geometry)
         grid = dem_grid.cropped(tuple(shapely.total_bounds(layer.geometry)))
     _check_size(grid, dem)
-    outline = Polygons.of(layer.geometry) if layer else None
-    return Area(grid, dem_grid, align(dem, grid, scale=METRES_IN[z_unit]), z_unit, outline), layer
+    heights = align(dem, grid, scale=METRES_IN[z_unit])
+    return Area(grid, dem_grid, heights, z_unit, outline), layer
 
 
 def read_polygons(
@@ -72,6 +85,7 @@ def read_polygons(
     notes: list[str],
     columns: tuple[str, ...] = (),
 ) -> Layer:
+    """Read a layer that must hold polygons. `key` is the setting that names it."""
     layer = read_layer(source, key, crs, notes, columns)
     if not (shapely.get_dimensions(layer.geometry) == 2).any():
         raise InputError(f"{source.path.name}: holds no polygons, which {key} needs.")
@@ -79,6 +93,7 @@ def read_polygons(
 
 
 def _shared_bounds(boundary: Layer, dem: Raster) -> Bounds:
+    """Return the overlap of the boundary's extent and the DEM's, in the DEM's CRS."""
     outline = shapely.box(*shapely.total_bounds(boundary.geometry))
     shared = outline.intersection(shapely.box(*raster_bounds(dem)))
     if not shared.area:

@@ -18,26 +18,29 @@ SNAP_CELLS = 5
 
 
 def streams(routing: Routing, area_km2: float) -> np.ndarray:
-    """Lines through the centres of the cells that drain at least this area."""
+    """Return lines through the centres of the cells that drain at least this area."""
     cells = np.flatnonzero(routing.area_m2 >= area_km2 * 1e6)
-    below = routing.flow.idxs_ds[cells]
-    ends = np.stack([routing.centres(cells), routing.centres(below)], axis=1)[cells != below]
-    merged = shapely.line_merge(shapely.multilinestrings(shapely.linestrings(ends)), directed=True)
-    return shapely.get_parts(merged)
+    downstream = routing.downstream(cells)
+    ends = np.stack([routing.centres(cells), routing.centres(downstream)], axis=1)
+    links = shapely.linestrings(ends[cells != downstream])
+    return shapely.get_parts(shapely.line_merge(shapely.multilinestrings(links), directed=True))
 
 
 def watershed(
     routing: Routing, area: Area, settings: HydrologySettings, notes: list[str]
 ) -> shapely.Geometry:
+    """Return the outline of all that drains to the project's outlet."""
     x, y = _outlet_place(area, settings)
-    reach = settings.snap if settings.snap is not None else SNAP_CELLS * max(area.grid.cell_m)
-    outlet = _snapped(routing, x, y, reach / area.grid.unit_m)
-    basin = routing.flow.basins(idxs=np.array([outlet])) > 0
+    snap_m = settings.snap
+    if snap_m is None:
+        snap_m = SNAP_CELLS * max(area.grid.cell_m)
+    outlet = _snapped(routing, x, y, snap_m / area.grid.unit_m)
+    basin = routing.catchment(outlet)
     km2 = routing.area_m2.flat[outlet] / 1e6
     if np.count_nonzero(basin) < 100:
         raise InputError(
             f"hydrology.outlet: only {km2:.2g} km2 drains to it, so it is on no river of the DEM. "
-            f"Move it onto one, or raise hydrology.snap (now {reach:g} m)."
+            f"Move it onto one, or raise hydrology.snap (now {snap_m:g} m)."
         )
     moved = math.dist((x, y), routing.centres(np.array([outlet]))[0]) * area.grid.unit_m
     notes.append(
@@ -79,15 +82,19 @@ def _snapped(routing: Routing, x: float, y: float, reach: float) -> int:
 
 
 def sub_watersheds(routing: Routing, area: Area, least_km2: float | None) -> np.ndarray:
-    """Polygons, the largest first. Scraps along the boundary and the DEM's edge are left out."""
-    grid, flow = routing.grid, routing.flow
+    """Return polygons, the largest first. Scraps along the boundary and the edge are left out."""
+    grid = routing.grid
     inside = area.within_boundary(grid.xs, grid.ys) & ~np.isnan(routing.area_m2)
-    least = least_km2 * 1e6 / grid.cell_area_m2 if least_km2 else np.count_nonzero(inside) / 10
-    # Only what is inside counts towards a size.
-    numbers, _ = flow.subbasins_area(least, flow.accuflux(inside.astype(np.float32)))
+    if least_km2:
+        least_cells = least_km2 * 1e6 / grid.cell_area_m2
+    else:
+        least_cells = np.count_nonzero(inside) / 10
+    numbers = routing.sub_catchments(inside, least_cells)
     numbers[~inside] = 0
     sizes = np.bincount(numbers.ravel())
-    kept = [n for n in np.argsort(-sizes, kind="stable") if n and sizes[n] >= least / 4]
+    sizes[0] = 0  # The number 0 stands for no catchment.
+    largest_first = np.argsort(-sizes, kind="stable")
+    kept = largest_first[sizes[largest_first] >= least_cells / 4]
     ranks = np.zeros(len(sizes), np.int32)
     ranks[kept] = np.arange(1, len(kept) + 1)
     shapes = outlines(ranks[numbers], grid)
@@ -95,7 +102,7 @@ def sub_watersheds(routing: Routing, area: Area, least_km2: float | None) -> np.
 
 
 def outlines(numbers: np.ndarray, grid: Grid) -> dict[int, shapely.Geometry]:
-    """The cells of each number but 0."""
+    """Return the outline of the cells of each number but 0."""
     parts: dict[int, list[shapely.Geometry]] = {}
     for shape, number in features.shapes(numbers, numbers > 0, transform=grid.transform):
         parts.setdefault(int(number), []).append(shapely.geometry.shape(shape))

@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 import pyproj
+import shapely
 from pydantic import Field
 
 from pipeline.core.errors import InputError
@@ -23,18 +24,25 @@ UNIT_NAMES = {
     "us-ft": ("us-ft", "ftus", "foot us", "us survey foot", "us survey feet"),
 }
 MOST_DISTORTION = 0.02  # Equal-area CRSs of whole continents stay within this.
+WEB_MERCATOR = 3857
+Point = tuple[float, float]
 
 
 class DemSource(RasterSource):
+    """The `dem` setting."""
+
     z_unit: ZUnit | None = None
 
 
 class GridSettings(Settings):
+    """The [grid] table."""
+
     crs: str | None = None
     cell_size: float | None = Field(None, ge=0.001)  # metres
 
 
 def height_unit(dem: Raster, declared: str | None) -> str:
+    """Return the unit of the heights: the project's, else the file's, else metres."""
     if declared:
         return declared
     stated = dem.unit.strip().lower().replace("_", " ")
@@ -53,53 +61,92 @@ def height_unit(dem: Raster, declared: str | None) -> str:
 
 
 def raster_bounds(raster: Raster) -> Bounds:
-    corners = [raster.transform @ (c, r) for c in (0, raster.width) for r in (0, raster.height)]
-    xs, ys = zip(*corners, strict=True)
-    return min(xs), min(ys), max(xs), max(ys)
+    """Return the box round a raster's four corners, in its own CRS."""
+    cols = np.array([0, raster.width, 0, raster.width])
+    rows = np.array([0, 0, raster.height, raster.height])
+    xs, ys = raster.transform @ (cols, rows)
+    return float(xs.min()), float(ys.min()), float(xs.max()), float(ys.max())
 
 
 def choose_grid(dem: Raster, settings: GridSettings, focus: Bounds | None = None) -> Grid:
-    """The DEM's own grid where that measures the ground truly; else the local UTM zone.
+    """Return the DEM's own grid where that measures the ground truly; else one in the UTM zone.
 
     `focus`, in the DEM's CRS, is the part that matters, for DEMs too wide for one zone.
     """
-    bounds = raster_bounds(dem)
-    west, south, east, north = focus or bounds
-    middle = ((west + east) / 2, (south + north) / 2)
-    crs = _choose_crs(dem, settings, middle)
-    unit_m = _unit_m(crs)
-    t = dem.transform
+    crs = _choose_crs(dem, settings, _centre(focus or raster_bounds(dem)))
     if crs.equals(dem.crs, ignore_axis_order=True):
-        cell_x, cell_y = math.hypot(t.a, t.d), math.hypot(t.b, t.e)
-        if settings.cell_size:
-            cell_x = cell_y = settings.cell_size / unit_m
-        origin = bounds[0], bounds[3]
-    else:
-        sides = _ground_lengths(dem.crs, middle, [(t.a, t.d), (t.b, t.e)])
-        cell_x = cell_y = (settings.cell_size or float(f"{sides.prod() ** 0.5:.2g}")) / unit_m
-        reach = _near(bounds, focus, 3 if dem.crs.is_geographic else 300_000) if focus else bounds
-        bounds = transformer(dem.crs, crs, dem.name, reach).transform_bounds(*reach)
-        origin = math.floor(bounds[0] / cell_x) * cell_x, math.ceil(bounds[3] / cell_y) * cell_y
+        return _own_grid(dem, crs, settings.cell_size)
+    return _projected_grid(dem, crs, settings.cell_size, focus)
+
+
+def _own_grid(dem: Raster, crs: pyproj.CRS, cell_size_m: float | None) -> Grid:
+    """Return a north-up grid from the DEM's corner, by default with cells of the DEM's size."""
+    along_row, along_column = _cell_sides(dem)
+    cell_x = math.hypot(*along_row)
+    cell_y = math.hypot(*along_column)
+    if cell_size_m:
+        cell_x = cell_y = cell_size_m / _unit_m(crs)
+    bounds = raster_bounds(dem)
+    west, _, _, north = bounds
+    return _grid_over(bounds, crs, (west, north), cell_x, cell_y)
+
+
+def _projected_grid(
+    dem: Raster, crs: pyproj.CRS, cell_size_m: float | None, focus: Bounds | None
+) -> Grid:
+    """Return a grid of square cells in another CRS, by default of the same area as the DEM's."""
+    bounds = raster_bounds(dem)
+    if not cell_size_m:
+        sides_m = _ground_lengths(dem.crs, _centre(focus or bounds), _cell_sides(dem))
+        cell_size_m = float(f"{sides_m.prod() ** 0.5:.2g}")
+    cell = cell_size_m / _unit_m(crs)
+    if focus:
+        margin = 3 if dem.crs.is_geographic else 300_000
+        bounds = _part_near(bounds, focus, margin)
+    bounds = transformer(dem.crs, crs, dem.name, bounds).transform_bounds(*bounds)
     if not np.isfinite(bounds).all():
         raise InputError(f"{dem.name}: is too wide for one metric grid. Give a boundary.")
-    endless = Grid(crs.to_wkt(), unit_m, origin[0], origin[1], cell_x, cell_y, 2**62, 2**62)
+    west, _, _, north = bounds
+    origin = (math.floor(west / cell) * cell, math.ceil(north / cell) * cell)
+    return _grid_over(bounds, crs, origin, cell, cell)
+
+
+def _grid_over(
+    bounds: Bounds, crs: pyproj.CRS, origin: Point, cell_x: float, cell_y: float
+) -> Grid:
+    origin_x, origin_y = origin
+    endless = Grid(crs.to_wkt(), _unit_m(crs), origin_x, origin_y, cell_x, cell_y, 2**62, 2**62)
     return endless.cropped(bounds)
 
 
-def _near(bounds: Bounds, focus: Bounds, margin: float) -> Bounds:
-    west, south = np.maximum(bounds[:2], np.subtract(focus[:2], margin))
-    east, north = np.minimum(bounds[2:], np.add(focus[2:], margin))
-    return west, south, east, north
+def _cell_sides(dem: Raster) -> list[Point]:
+    """Return the steps in x and y from one column to the next, and from one row to the next."""
+    along_row, along_column, _ = dem.transform.column_vectors
+    return [along_row, along_column]
 
 
-def _choose_crs(dem: Raster, settings: GridSettings, middle: tuple[float, float]) -> pyproj.CRS:
-    lon, lat = _degrees(dem.crs, *middle)
+def _centre(bounds: Bounds) -> Point:
+    west, south, east, north = bounds
+    return (west + east) / 2, (south + north) / 2
+
+
+def _part_near(bounds: Bounds, focus: Bounds, margin: float) -> Bounds:
+    """Return the part of `bounds` that is within a margin of `focus`."""
+    surroundings = shapely.box(*focus).buffer(margin, join_style="mitre")
+    return shapely.box(*bounds).intersection(surroundings).bounds
+
+
+def _choose_crs(dem: Raster, settings: GridSettings, centre: Point) -> pyproj.CRS:
+    """Return the project's CRS, else the DEM's if it is true to scale, else the UTM zone."""
+    x, y = centre
+    lon, lat = _degrees(dem.crs, x, y)
     if not (abs(lon) <= 360 and abs(lat) <= 90):
         raise InputError(
-            f"{dem.name}: its coordinates, such as ({middle[0]:,.0f}, {middle[1]:,.0f}), are no "
+            f"{dem.name}: its coordinates, such as ({x:,.0f}, {y:,.0f}), are no "
             f"place in {crs_label(dem.crs)}. Check dem.crs."
         )
-    if dem.crs.is_projected and max(map(abs, middle)) < 360 and abs(dem.transform.a) < 0.02:
+    looks_like_degrees = max(abs(x), abs(y)) < 360 and abs(dem.transform.a) < 0.02
+    if dem.crs.is_projected and looks_like_degrees:
         raise InputError(
             f"{dem.name}: its coordinates look like degrees, but {crs_label(dem.crs)} is a "
             "projected CRS. Check dem.crs."
@@ -115,26 +162,38 @@ def _choose_crs(dem: Raster, settings: GridSettings, middle: tuple[float, float]
         return crs
     if _is_true_to_scale(dem.crs, lon, lat):
         return dem.crs
-    return pyproj.CRS((32601 if lat >= 0 else 32701) + int((lon + 180) % 360 // 6))
+    return _utm_zone(lon, lat)
+
+
+def _utm_zone(lon: float, lat: float) -> pyproj.CRS:
+    first_zone = 32601 if lat >= 0 else 32701
+    return pyproj.CRS(first_zone + int((lon + 180) % 360 // 6))
 
 
 def _is_true_to_scale(crs: pyproj.CRS, lon: float, lat: float) -> bool:
-    if not crs.is_projected or crs.to_epsg(min_confidence=90) == 3857:
+    """Return whether a unit of the CRS is a unit on the ground there, in every direction."""
+    if not crs.is_projected or crs.to_epsg(min_confidence=90) == WEB_MERCATOR:
         return False
-    place = pyproj.Transformer.from_crs(crs.geodetic_crs, crs, always_xy=True).transform(lon, lat)
-    ground = _ground_lengths(crs, place, [(1, 0), (0, 1), (0.6, 0.8)])
-    return bool((abs(ground / _unit_m(crs) - 1) < MOST_DISTORTION).all())
+    projection = pyproj.Transformer.from_crs(crs.geodetic_crs, crs, always_xy=True)
+    unit_steps = [(1.0, 0.0), (0.0, 1.0), (0.6, 0.8)]
+    lengths_m = _ground_lengths(crs, projection.transform(lon, lat), unit_steps)
+    distortion = abs(lengths_m / _unit_m(crs) - 1)
+    return bool((distortion < MOST_DISTORTION).all())
 
 
-def _ground_lengths(
-    crs: pyproj.CRS, place: tuple[float, float], steps: list[tuple[float, float]]
-) -> np.ndarray:
-    start = _degrees(crs, *place)
-    ends = [_degrees(crs, place[0] + dx, place[1] + dy) for dx, dy in steps]
-    return np.array([pyproj.Geod(ellps="WGS84").inv(*start, *end)[2] for end in ends])
+def _ground_lengths(crs: pyproj.CRS, place: Point, steps: list[Point]) -> np.ndarray:
+    """Return the length in metres on the ground of each step from a place."""
+    x, y = place
+    start = _degrees(crs, x, y)
+    lengths = []
+    for dx, dy in steps:
+        end = _degrees(crs, x + dx, y + dy)
+        _, _, length = pyproj.Geod(ellps="WGS84").inv(*start, *end)
+        lengths.append(length)
+    return np.array(lengths)
 
 
-def _degrees(crs: pyproj.CRS, x: float, y: float) -> tuple[float, float]:
+def _degrees(crs: pyproj.CRS, x: float, y: float) -> Point:
     return pyproj.Transformer.from_crs(crs, crs.geodetic_crs, always_xy=True).transform(x, y)
 
 

@@ -18,17 +18,35 @@ D8 = np.array([[32, 64, 128], [16, 0, 1], [8, 4, 2]], np.uint8)
 
 @dataclass(frozen=True)
 class Routing:
+    """The D8 flow network of the whole DEM. A cell is known by its flat index in the grid."""
+
     grid: Grid
     flow: pyflwdir.FlwdirRaster
-    area_m2: np.ndarray  # draining through each cell, itself included; NaN off the DEM
-    on_edge: np.ndarray  # flat indices of the cells beside the DEM's edge
+    area_m2: np.ndarray  # What drains through each cell, itself included. NaN off the DEM.
+    on_edge: np.ndarray  # The cells beside the DEM's edge.
 
     def centres(self, cells: np.ndarray) -> np.ndarray:
+        """Return the x and y of each cell."""
         rows, cols = np.divmod(cells, self.grid.width)
         return np.column_stack([self.grid.xs[cols], self.grid.ys[rows]])
 
+    def downstream(self, cells: np.ndarray) -> np.ndarray:
+        """Return the cell that each drains to. One whose water leaves the DEM drains to itself."""
+        return self.flow.idxs_ds[cells]
+
+    def catchment(self, outlet: int) -> np.ndarray:
+        """Return which cells of the grid drain through a cell."""
+        return self.flow.basins(idxs=np.array([outlet])) > 0
+
+    def sub_catchments(self, counted: np.ndarray, least_cells: float) -> np.ndarray:
+        """Number the cells by catchments of at least about `least_cells` counted cells."""
+        upstream_cells = self.flow.accuflux(counted.astype(np.float32))
+        numbers, _ = self.flow.subbasins_area(least_cells, upstream_cells)
+        return numbers
+
 
 def route(area: Area, memory_gb: float) -> Routing:
+    """Fill the DEM's depressions, and send each cell's water to its steepest neighbour."""
     grid = area.dem_grid
     needed = grid.cells * BYTES_A_CELL / 1e9
     if needed > memory_gb:
@@ -75,4 +93,5 @@ def _steepen(filled: np.ndarray, cell_x: float, cell_y: float, directions: np.nd
                     if drop > 0:
                         run = math.sqrt(((row - i) * cell_y) ** 2 + ((col - j) * cell_x) ** 2)
                         if drop / run > steepest:
-                            steepest, directions[i, j] = drop / run, D8[row - i + 1, col - j + 1]
+                            steepest = drop / run
+                            directions[i, j] = D8[row - i + 1, col - j + 1]

@@ -14,7 +14,8 @@ from pipeline.terrain.area import Area
 
 SCAN_TILE = 512
 SAMPLE_CELLS = 20_000
-DEEPEST_M, HIGHEST_M = -11_100, 8_900
+DEEPEST_M = -11_100
+HIGHEST_M = 8_900
 
 
 @dataclass(frozen=True)
@@ -26,71 +27,82 @@ class DemScan:
     masked: int
     low: float
     high: float
-    digest: str  # of the heights that the maps read
+    digest: str  # A hash of the heights that the maps read.
     xs: np.ndarray
     ys: np.ndarray
-    sampled: np.ndarray  # which points of the xs by ys lattice are in the sample
+    sampled: np.ndarray  # Which points of the lattice `xs` by `ys` are in the sample.
 
     def sample_points(self) -> np.ndarray:
+        """Return the x and y of each sampled cell."""
         rows, cols = np.nonzero(self.sampled)
         return np.column_stack([self.xs[cols], self.ys[rows]])
 
     def share(self, chosen: np.ndarray) -> float:
-        """The share of the watershed that a mask on the lattice holds."""
+        """Return the share of the watershed that the chosen points of the lattice stand for."""
         return float(chosen[self.sampled].mean())
 
 
 @dataclass(frozen=True)
-class _Scanned:
-    cells: int
-    with_height: int
-    masked: int
-    low: float
-    high: float
-    digest: bytes
+class _TileScan:
+    """What `DemScan` holds, for one tile. The defaults are for a tile outside the boundary."""
+
     sampled: np.ndarray
+    cells: int = 0
+    with_height: int = 0
+    masked: int = 0
+    low: float = math.inf
+    high: float = -math.inf
+    digest: bytes = b""
 
 
 def scan_dem(area: Area, runner: Runner) -> DemScan:
+    """Count and sample the watershed's cells, and refuse heights that cannot be true."""
     grid = area.grid
-    step = 2 ** min(9, max(0, int(math.log2(grid.cells / SAMPLE_CELLS) / 2)))  # divides a tile
-    tiles = list(grid.tiles(SCAN_TILE))
-    parts = list(runner.map(partial(_scan, area, step), tiles))
+    step = _sample_step(grid)
+    tiles = list(runner.map(partial(_scan_tile, area, step), list(grid.tiles(SCAN_TILE))))
+    samples = [tile.sampled for tile in tiles]
     across = math.ceil(grid.width / SCAN_TILE)
-    rows = [[part.sampled for part in parts[i : i + across]] for i in range(0, len(parts), across)]
-    ground = DemScan(
-        cells=sum(part.cells for part in parts),
-        with_height=sum(part.with_height for part in parts),
-        masked=sum(part.masked for part in parts),
-        low=min(part.low for part in parts),
-        high=max(part.high for part in parts),
-        digest=hashlib.sha256(b"".join(part.digest for part in parts)).hexdigest(),
+    sample_rows = [samples[first : first + across] for first in range(0, len(tiles), across)]
+    scan = DemScan(
+        cells=sum(tile.cells for tile in tiles),
+        with_height=sum(tile.with_height for tile in tiles),
+        masked=sum(tile.masked for tile in tiles),
+        low=min(tile.low for tile in tiles),
+        high=max(tile.high for tile in tiles),
+        digest=hashlib.sha256(b"".join(tile.digest for tile in tiles)).hexdigest(),
         xs=grid.xs[::step].copy(),
         ys=grid.ys[::step].copy(),
-        sampled=np.block(rows),
+        sampled=np.block(sample_rows),
     )
-    _check_heights(ground, area)
-    return ground
+    _check_heights(scan, area)
+    return scan
 
 
-def _scan(area: Area, step: int, tile: Grid) -> _Scanned:
+def _sample_step(grid: Grid) -> int:
+    """Return the number of cells between samples: a power of two, so that it divides a tile."""
+    exponent = int(math.log2(grid.cells / SAMPLE_CELLS) / 2)
+    return min(2 ** max(exponent, 0), SCAN_TILE)
+
+
+def _scan_tile(area: Area, step: int, tile: Grid) -> _TileScan:
     inside = area.within_boundary(tile.xs, tile.ys)
     if not inside.any():
-        return _Scanned(0, 0, 0, math.inf, -math.inf, b"", inside[::step, ::step].copy())
-    rimmed = area.dem.read(tile.padded(1))
-    known = inside & ~np.isnan(rimmed[1:-1, 1:-1])
-    heights = rimmed[1:-1, 1:-1][known]
+        return _TileScan(sampled=inside[::step, ::step].copy())
+    padded = area.dem.read(tile.padded(1))
+    known = inside & ~np.isnan(padded[1:-1, 1:-1])
+    heights = padded[1:-1, 1:-1][known]
     _refuse_zero_fill(heights, area)
-    inside = inside if area.boundary else known
+    if not area.boundary:
+        inside = known
     kept = area.unmasked(tile.xs, tile.ys, inside)
-    return _Scanned(
+    return _TileScan(
+        sampled=known[::step, ::step] & kept[::step, ::step],
         cells=int(np.count_nonzero(inside)),
         with_height=len(heights),
         masked=int(np.count_nonzero(inside) - np.count_nonzero(kept)),
         low=float(heights.min(initial=math.inf)),
         high=float(heights.max(initial=-math.inf)),
-        digest=hashlib.sha256(rimmed.tobytes()).digest(),
-        sampled=known[::step, ::step] & kept[::step, ::step],
+        digest=hashlib.sha256(padded.tobytes()).digest(),
     )
 
 
@@ -105,16 +117,16 @@ def _refuse_zero_fill(heights: np.ndarray, area: Area) -> None:
         )
 
 
-def _check_heights(ground: DemScan, area: Area) -> None:
+def _check_heights(scan: DemScan, area: Area) -> None:
     name = area.dem.raster.name
-    if not ground.sampled.any():
+    if not scan.sampled.any():
         raise InputError(
             f"{name}: next to no cell of the watershed has a height. Check dem.nodata, dem.crs "
             "and the boundary, and any mask."
         )
-    if ground.low < DEEPEST_M or ground.high > HIGHEST_M:
+    if scan.low < DEEPEST_M or scan.high > HIGHEST_M:
         raise InputError(
-            f"{name}: heights run from {ground.low:,.0f} to {ground.high:,.0f} m, which no place "
+            f"{name}: heights run from {scan.low:,.0f} to {scan.high:,.0f} m, which no place "
             f'on Earth has. Set dem.z_unit (now "{area.z_unit}") if they are in another unit, or '
             "dem.nodata if one of these values marks empty cells."
         )
