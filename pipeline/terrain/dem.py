@@ -1,6 +1,7 @@
 """The DEM: its height unit, and the grid that it suggests."""
 
 import math
+from itertools import product
 from typing import Literal
 
 import numpy as np
@@ -62,10 +63,8 @@ def height_unit(dem: Raster, declared: str | None) -> str:
 
 def raster_bounds(raster: Raster) -> Bounds:
     """Return the box round a raster's four corners, in its own CRS."""
-    cols = np.array([0, raster.width, 0, raster.width])
-    rows = np.array([0, 0, raster.height, raster.height])
-    xs, ys = raster.transform @ (cols, rows)
-    return float(xs.min()), float(ys.min()), float(xs.max()), float(ys.max())
+    corners = product((0, raster.width), (0, raster.height))
+    return shapely.MultiPoint([raster.transform @ corner for corner in corners]).bounds
 
 
 def choose_grid(dem: Raster, settings: GridSettings, focus: Bounds | None = None) -> Grid:

@@ -15,8 +15,9 @@ from rasterio.features import geometry_mask
 from sklearn.linear_model import RidgeCV
 from sklearn.model_selection import KFold, cross_val_predict
 
-from pipeline.api.demo import FILES, demo
+from pipeline.api.demo import demo
 from pipeline.core.errors import InputError
+from pipeline.synthetic.example import FILES
 
 SHIPPED = Path(__file__).parents[1] / "gis_inputs"
 
