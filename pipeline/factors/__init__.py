@@ -4,16 +4,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from pipeline.factors.base import FactorSettings
+    from pipeline.factors.kind import FactorSettings
 
+# The module and the class of each kind.
 KINDS = {
     "elevation": "terrain.Elevation",
     "slope_class": "terrain.SlopeClass",
     "aspect_class": "terrain.AspectClass",
     "distance": "distance.Distance",
     "idw": "idw.Idw",
-    "polygons": "polygons.PolygonValue",
-    "raster": "raster.RasterValue",
+    "polygons": "polygons.PolygonLayer",
+    "raster": "raster.RasterLayer",
     "survey": "survey.Survey",
     "slope": "slope.Slope",
     "curvature": "curvature.Curvature",
@@ -22,10 +23,11 @@ KINDS = {
     "ls": "ls.Ls",
     "stream_distance": "stream_distance.StreamDistance",
     "sub_watersheds": "sub_watersheds.SubWatersheds",
-    "rusle": "rusle.Rusle",
+    "rusle": "rusle_settings.Rusle",
 }
 
 
 def settings_of(kind: str) -> "type[FactorSettings]":
+    """Return the class whose fields are the keys of this kind of factor."""
     module, name = KINDS[kind].split(".")
     return getattr(import_module(f"{__name__}.{module}"), name)

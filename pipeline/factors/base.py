@@ -1,63 +1,58 @@
-"""A factor: its settings, and the one function that serves both sites and cells."""
+"""A loaded factor: the one function that gives its values at sites and at cells alike."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from pipeline.factors.derived_layer import DerivedLayer
 from pipeline.factors.places import Places
-from pipeline.factors.scene import Scene
-from pipeline.formats.sources import FileSource, Settings
-
-if TYPE_CHECKING:
-    from pipeline.project.settings import Project
+from pipeline.formats.summary import Summary
 
 DEM = "the DEM"
 
 Labels = tuple[str, ...] | None
+ValuesAt = Callable[[Places], np.ndarray]
 
 
 def labels_by_value(levels: Labels, classes: Labels) -> Labels:
-    """For classes of either kind, the label of each value from 0."""
-    return levels or (classes and ("", *classes))
+    """Return the label of each value from 0, for a category or for a number in classes."""
+    if levels:
+        return levels
+    if classes:
+        return ("", *classes)
+    return None
 
 
 @dataclass(frozen=True)
 class Factor:
-    """`at` gives float32 values, NaN where there is none, and a category as its level's index.
+    """Something that may drive erosion.
 
-    It must be picklable and hold all that it needs, since its content decides what a rerun reuses.
+    `at` gives float32 values, NaN where there is none, and a category as its level's index. It
+    must be picklable and hold just what decides its values, since a rerun reuses a map whose
+    factors have the same content.
     """
 
-    at: Callable[[Places], np.ndarray] | None  # None for what is known only at the sites
+    at: ValuesAt | None  # None for what is known only at the sites
     unit: str = ""
-    levels: tuple[str, ...] | None = None  # makes it a category
-    classes: tuple[str, ...] | None = None  # labels of 1, 2, ... for a number in classes
+    levels: Labels = None  # the labels of 0, 1, ..., which make it a category
+    classes: Labels = None  # the labels of 1, 2, ... for a number in classes
     palette: str = "number"
     source: str = DEM  # where to look when a value is missing
-    reads_dem: bool = True  # if not, its map outlives a change of heights
-    surveyed: np.ndarray | None = None  # one value for each pin site, where `at` is None
-    unvisited: np.ndarray | None = None  # for one made from the sites: each as the others give it
+    reads_dem: bool = True  # If not, its map outlives a change of heights.
+    surveyed: np.ndarray | None = None  # what the crew recorded at each pin site
+    unvisited: np.ndarray | None = None  # what the map would hold at each site, had nobody been
+    # These describe what was understood while loading, and decide no value.
+    summaries: tuple[Summary, ...] = ()
+    notes: tuple[str, ...] = ()
+    derived: tuple[DerivedLayer, ...] = ()
 
     def at_sites(self, sites: Sequence[Places]) -> np.ndarray:
+        """Return one value for each site."""
         if self.at is None:
             return np.asarray(self.surveyed, float)
-        return np.array([self.at(site)[0, 0] for site in sites], float)
+        return np.array([self.at(site).item() for site in sites], float)
 
-
-class FactorSettings(Settings):
-    kind: str
-
-    @property
-    def pins_column(self) -> str | None:
-        """The column of the pins table that it is made from, if any."""
-        return None
-
-    def definition(self, project: "Project") -> dict[str, Any]:
-        """What must stay the same for a model to be applied. Files differ from place to place."""
-        return {"kind": self.kind} if isinstance(self, FileSource) else self.model_dump(mode="json")
-
-    def load(self, key: str, scene: Scene) -> Factor:
-        """Read and check the inputs. `key` is the factor's place in the project file."""
-        raise NotImplementedError
+    def without_description(self) -> "Factor":
+        """Return the factor alone, so that a changed note cannot make a rerun draw it again."""
+        return replace(self, summaries=(), notes=(), derived=())

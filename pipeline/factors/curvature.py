@@ -2,20 +2,28 @@
 
 import numpy as np
 
-from pipeline.factors.base import Factor, FactorSettings
+from pipeline.factors.base import Factor
+from pipeline.factors.context import Context
+from pipeline.factors.kind import FactorSettings
 from pipeline.factors.places import Places
-from pipeline.factors.scene import Scene
 
 
 class Curvature(FactorSettings):
-    def load(self, key: str, scene: Scene) -> Factor:
+    """The kind `curvature`."""
+
+    def load(self, key: str, context: Context) -> Factor:
         return Factor(curvature, unit="1/m", palette="difference")
 
 
 def curvature(places: Places) -> np.ndarray:
-    """Along an axis that lacks a neighbour, the ground counts as straight."""
-    z, (cell_x, cell_y) = places.rimmed_heights.astype(float), places.cells.cell_m
-    twice = 2 * z[1:-1, 1:-1]
-    across = np.nan_to_num(twice - z[1:-1, :-2] - z[1:-1, 2:]) / cell_x**2
-    along = np.nan_to_num(twice - z[:-2, 1:-1] - z[2:, 1:-1]) / cell_y**2
-    return np.where(np.isnan(twice), np.nan, across + along).astype(np.float32)
+    """Return the curvature. Along an axis that lacks a neighbour, the ground counts as straight."""
+    heights = places.rimmed_heights.astype(float)
+    centre = heights[1:-1, 1:-1]
+    west = heights[1:-1, :-2]
+    east = heights[1:-1, 2:]
+    north = heights[:-2, 1:-1]
+    south = heights[2:, 1:-1]
+    cell_x, cell_y = places.cells.cell_m
+    along_x = np.nan_to_num(2 * centre - west - east) / cell_x**2
+    along_y = np.nan_to_num(2 * centre - north - south) / cell_y**2
+    return np.where(np.isnan(centre), np.nan, along_x + along_y).astype(np.float32)

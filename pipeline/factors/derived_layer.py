@@ -7,6 +7,8 @@ import numpy as np
 
 @dataclass(frozen=True)
 class DerivedLayer:
+    """Features in the grid's CRS, with their columns and the file that they go to."""
+
     path: str  # within the output folder
     title: str
     geometry: np.ndarray

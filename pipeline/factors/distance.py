@@ -3,68 +3,101 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pyproj
 import shapely
 
 from pipeline.core.errors import counted
+from pipeline.core.grid import Bounds
 from pipeline.core.kernels.distance import Segments
 from pipeline.core.kernels.polygons import Polygons
-from pipeline.factors.base import Factor, FactorSettings
+from pipeline.factors.base import Factor
+from pipeline.factors.context import Context
+from pipeline.factors.kind import FactorSettings
 from pipeline.factors.places import Places
-from pipeline.factors.scene import Scene, need
+from pipeline.field.pins import Pins
 from pipeline.formats.crs import crs_label
-from pipeline.formats.layers import read_layer
+from pipeline.formats.layers import Layer, read_layer
 from pipeline.formats.points import read_points
 from pipeline.formats.sources import PointSource
 from pipeline.formats.summary import Summary, value_range
 from pipeline.formats.table_files import is_table
+from pipeline.terrain.scan import DemScan
 
 
 @dataclass(frozen=True)
 class DistanceTo:
+    """Gives the metres from each place to the nearest of some features."""
+
     segments: Segments
     polygons: Polygons | None
-    unit_m: float
+    unit_m: float  # metres in one unit of the CRS
 
     @classmethod
     def of(cls, geometry: np.ndarray, unit_m: float) -> "DistanceTo":
+        """Prepare the distance to any mixture of points, lines and polygons."""
         areas = geometry[shapely.get_dimensions(geometry) == 2]
-        return cls(Segments.of(geometry), Polygons.of(areas) if len(areas) else None, unit_m)
+        polygons = Polygons.of(areas) if len(areas) else None
+        return cls(Segments.of(geometry), polygons, unit_m)
 
     def __call__(self, places: Places) -> np.ndarray:
         return self.on(places.xs, places.ys, places.wanted)
 
     def on(self, xs: np.ndarray, ys: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+        """Return the distances on the lattice of `xs` by `ys`, at least where `wanted`."""
         distance = self.segments.distance(xs, ys, wanted)
         if self.polygons:
             distance[self.polygons.hold(xs, ys)] = 0
-        return distance if self.unit_m == 1 else distance * np.float32(self.unit_m)
+        if self.unit_m != 1:
+            distance *= np.float32(self.unit_m)
+        return distance
 
 
 class Distance(FactorSettings, PointSource):
-    def load(self, key: str, scene: Scene) -> Factor:
-        geometry, crs = self._read(key, scene)
-        to_layer = DistanceTo.of(geometry, need(scene.area).grid.unit_m)
-        ground = need(scene.ground)
-        sampled = to_layer.on(ground.xs, ground.ys, ground.sampled)[ground.sampled]
-        if sampled.min() > np.ptp(sampled):
-            scene.notes.append(
-                f"{self.path.name}: its nearest feature is {sampled.min() / 1000:,.1f} km from the "
+    """The kind `distance`."""
+
+    def check(self, key: str, pins: Pins | None) -> None:
+        self._read(key, None, None, [])
+
+    def load(self, key: str, context: Context) -> Factor:
+        area = context.terrain.area
+        scan = context.terrain.scan
+        notes: list[str] = []
+        layer = self._read(key, context.terrain.crs, area.dem_grid.bounds, notes)
+        distance_to = DistanceTo.of(layer.geometry, area.grid.unit_m)
+
+        name = self.path.name
+        crs = crs_label(layer.crs)
+        sample = distance_to.on(scan.xs, scan.ys, scan.sampled)[scan.sampled]
+        if sample.min() > np.ptp(sample):
+            notes.append(
+                f"{name}: its nearest feature is {sample.min() / 1000:,.1f} km from the "
                 f"watershed. If that is wrong, check {key}.crs (now {crs})."
             )
-        west, south, east, north = shapely.total_bounds(geometry)
-        xs, ys = ground.xs, ground.ys[:, None]
-        cover = ground.share((xs >= west) & (xs <= east) & (ys >= south) & (ys <= north))
-        count = counted(len(geometry), "feature")
-        scene.summaries.append(
-            Summary(key, self.path.name, crs, count, value_range(sampled, "m away"), cover)
-        )
+        count = counted(len(layer.geometry), "feature")
+        cover = _share_within(scan, shapely.total_bounds(layer.geometry))
+        summary = Summary(key, name, crs, count, value_range(sample, "m away"), cover)
         return Factor(
-            to_layer, unit="m", palette="distance", source=self.path.name, reads_dem=False
+            distance_to,
+            unit="m",
+            palette="distance",
+            source=name,
+            reads_dem=False,
+            summaries=(summary,),
+            notes=tuple(notes),
         )
 
-    def _read(self, key: str, scene: Scene) -> tuple[np.ndarray, str]:
+    def _read(
+        self, key: str, crs: pyproj.CRS | None, near: Bounds | None, notes: list[str]
+    ) -> Layer:
         if is_table(self.path):
-            points = read_points(self, key, scene.crs, scene.near, scene.notes)
-            return shapely.points(points.x, points.y), crs_label(points.crs)
-        layer = read_layer(self, key, scene.crs, scene.notes)
-        return layer.geometry, crs_label(layer.crs)
+            points = read_points(self, key, crs, near, notes)
+            return Layer(points.table, shapely.points(points.x, points.y), points.crs)
+        return read_layer(self, key, crs, notes)
+
+
+def _share_within(scan: DemScan, bounds: Bounds) -> float:
+    """Return the share of the watershed that lies within the bounds."""
+    west, south, east, north = bounds
+    columns = (scan.xs >= west) & (scan.xs <= east)
+    rows = (scan.ys >= south) & (scan.ys <= north)
+    return scan.share(np.outer(rows, columns))

@@ -16,37 +16,46 @@ class Places:
     """A lattice of points, each in one cell. A site is a lattice of one, off its cell's centre."""
 
     def __init__(self, area: Area, cells: Grid, site: tuple[float, float] | None = None) -> None:
-        self.area, self.cells, self._is_site = area, cells, site is not None
-        self.xs = np.array(site[:1]) if site else cells.xs
-        self.ys = np.array(site[1:]) if site else cells.ys
+        self.area = area
+        self.cells = cells
+        self._is_site = site is not None
+        if site is None:
+            self.xs = cells.xs
+            self.ys = cells.ys
+        else:
+            x, y = site
+            self.xs = np.array([x])
+            self.ys = np.array([y])
         self._known: dict[Hashable, Any] = {}
 
     @classmethod
     def site(cls, area: Area, x: float, y: float) -> "Places":
+        """Return the one place at (x, y), in the grid's CRS."""
         return cls(area, area.grid.cell_at(x, y), (x, y))
 
     def once(self, key: Hashable, compute: Callable[[], Value]) -> Value:
-        """Work that several factors or maps share."""
+        """Return `compute()`, which runs only once however many factors or maps ask for `key`."""
         if key not in self._known:
             self._known[key] = compute()
         return self._known[key]
 
     def values(self, at: Callable[["Places"], np.ndarray]) -> np.ndarray:
-        """A factor's values, computed once however many maps use them."""
+        """Return a factor's values, computed once however many maps use them."""
         return self.once(id(at), lambda: at(self))
 
     @property
     def rimmed_heights(self) -> np.ndarray:
-        """Metres, with one more cell on every side."""
+        """The heights in metres, with one more cell on every side."""
         return self.once("heights", lambda: self.area.dem.read(self.cells.padded(1)))
 
     @property
     def heights(self) -> np.ndarray:
+        """The heights in metres."""
         return self.rimmed_heights[1:-1, 1:-1]
 
     @property
     def gradient(self) -> tuple[np.ndarray, np.ndarray]:
-        """Rise per metre to the east and to the north."""
+        """The rise per metre to the east and to the north."""
         return self.once("gradient", lambda: gradient(self.rimmed_heights, *self.cells.cell_m))
 
     @property

@@ -9,9 +9,11 @@ import numpy as np
 from pipeline.core.errors import InputError, listed
 from pipeline.core.grid import Grid
 from pipeline.core.limits import within_limit
-from pipeline.factors.base import Factor, FactorSettings
+from pipeline.factors.base import Factor
+from pipeline.factors.context import Context
+from pipeline.factors.kind import FactorSettings
 from pipeline.factors.places import Places
-from pipeline.factors.scene import Scene, need
+from pipeline.field.pins import Pins
 from pipeline.formats.crs import crs_label
 from pipeline.formats.raster import open_raster
 from pipeline.formats.resampling import Aligned, align
@@ -22,7 +24,9 @@ from pipeline.terrain.scan import SCAN_TILE
 
 
 @dataclass(frozen=True)
-class Sampled:
+class RasterValues:
+    """Gives a raster's value in each place's cell."""
+
     raster: Aligned
     codes: np.ndarray | None  # a category's values, in rising order
     digest: str  # of the values that the maps read, so that a rerun sees an edit
@@ -35,52 +39,79 @@ class Sampled:
         return np.where(np.isnan(values), np.float32("nan"), levels)
 
 
-class RasterValue(FactorSettings, RasterSource):
+@dataclass(frozen=True)
+class _TileScan:
+    """What one tile of the raster holds within the watershed."""
+
+    values: np.ndarray  # a category's distinct values, or a quantity's least and greatest
+    cells_with_value: int
+    digest: bytes
+
+
+class RasterLayer(FactorSettings, RasterSource):
+    """The kind `raster`."""
+
     categorical: bool = False
     unit: str | None = None
 
-    def load(self, key: str, scene: Scene) -> Factor:
+    def check(self, key: str, pins: Pins | None) -> None:
+        open_raster(self, key)
+
+    def load(self, key: str, context: Context) -> Factor:
+        area = context.terrain.area
         raster = open_raster(self, key)
-        area, ground = need(scene.area), need(scene.ground)
-        aligned = align(raster, area.grid, smooth=not self.categorical)
-        tiles = list(area.grid.tiles(SCAN_TILE))
-        scans = scene.runner.map(partial(self._scan, key, aligned, area), tiles)
-        found, counts, digests = zip(*scans, strict=True)
         crs = crs_label(raster.crs)
-        if not sum(counts):
+        aligned = align(raster, area.grid, smooth=not self.categorical)
+
+        tiles = list(area.grid.tiles(SCAN_TILE))
+        scans = list(context.runner.map(partial(self._scan, key, aligned, area), tiles))
+        cells_with_value = sum(scan.cells_with_value for scan in scans)
+        if not cells_with_value:
             raise InputError(
                 f"{raster.name}: has no value in the watershed. Check {key}.crs (now {crs})."
             )
-        sites = zip(scene.pins.x, scene.pins.y, strict=True) if scene.pins else ()
-        at_sites = [aligned.read(area.grid.cell_at(x, y))[0] for x, y in sites]
-        values = self._distinct(key, raster.name, np.concatenate([*found, *at_sites]))
-        levels = (
-            tuple(f"{c:.7g}" if c % 1 else f"{c:.0f}" for c in values) if self.categorical else None
-        )
+        found = [scan.values for scan in scans]
+        # A site outside the boundary may have a class that the watershed lacks.
+        found += [aligned.read(area.grid.cell_at(x, y)).ravel() for x, y in context.site_xy]
+        values = self._distinct(key, raster.name, np.concatenate(found))
+
+        levels = tuple(map(_class_label, values)) if self.categorical else None
         unit = raster.unit if self.unit is None else self.unit
         size = f"{raster.width:,} x {raster.height:,} cells"
         described = listed(levels) if levels else value_range(values, unit)
-        cover = min(sum(counts) / ground.cells, 1)
-        scene.summaries.append(Summary(key, raster.name, crs, size, described, cover))
-        digest = hashlib.sha256(b"".join(digests)).hexdigest()
-        sampled = Sampled(aligned, values if self.categorical else None, digest)
-        palette = "category" if levels else "number"
-        return Factor(sampled, unit, levels, palette=palette, source=raster.name, reads_dem=False)
+        cover = min(cells_with_value / context.terrain.scan.cells, 1)
+        digest = hashlib.sha256(b"".join(scan.digest for scan in scans)).hexdigest()
+        return Factor(
+            RasterValues(aligned, values if self.categorical else None, digest),
+            unit=unit,
+            levels=levels,
+            palette="category" if levels else "number",
+            source=raster.name,
+            reads_dem=False,
+            summaries=(Summary(key, raster.name, crs, size, described, cover),),
+        )
 
-    def _scan(
-        self, key: str, aligned: Aligned, area: Area, tile: Grid
-    ) -> tuple[np.ndarray, int, bytes]:
-        wanted = area.within_boundary(tile.xs, tile.ys)
-        values = aligned.read(tile)[wanted] if wanted.any() else np.empty(0, np.float32)
-        distinct = self._distinct(key, aligned.raster.name, values)
-        known = int(np.count_nonzero(~np.isnan(values)))
-        return distinct, known, hashlib.sha256(values.data).digest()
+    def _scan(self, key: str, aligned: Aligned, area: Area, tile: Grid) -> _TileScan:
+        inside = area.within_boundary(tile.xs, tile.ys)
+        values = aligned.read(tile)[inside] if inside.any() else np.empty(0, np.float32)
+        return _TileScan(
+            values=self._distinct(key, aligned.raster.name, values),
+            cells_with_value=int(np.count_nonzero(~np.isnan(values))),
+            digest=hashlib.sha256(values.data).digest(),
+        )
 
     def _distinct(self, key: str, name: str, values: np.ndarray) -> np.ndarray:
-        """A category's values, or a quantity's least and greatest."""
+        """Return a category's distinct values, or a quantity's least and greatest."""
         values = values[~np.isnan(values)]
+        if not len(values):
+            return values
         if not self.categorical:
-            return values[[values.argmin(), values.argmax()]] if len(values) else values
+            return np.array([values.min(), values.max()])
         codes = np.unique(values)
         within_limit("classes", len(codes), name, f"If it is a quantity, drop {key}.categorical.")
         return codes
+
+
+def _class_label(code: float) -> str:
+    """Write a whole code with all its digits, and any other with those that float32 holds."""
+    return f"{code:.7g}" if code % 1 else f"{code:.0f}"

@@ -1,43 +1,42 @@
 """RUSLE, R x K x LS x C x P, in mm/yr."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pipeline.core.errors import InputError, Problems, listed
-from pipeline.factors.base import Factor, FactorSettings
-from pipeline.factors.ls import Ls
+from pipeline.core.errors import InputError, Problems
+from pipeline.factors.base import Factor, ValuesAt
+from pipeline.factors.context import Context
+from pipeline.factors.flow_area import ContributingArea
+from pipeline.factors.kind import FactorSettings
+from pipeline.factors.lookups import Lookup, lookup_of, numbers_by_level, read_lookup
+from pipeline.factors.ls import LengthAndSteepness
 from pipeline.factors.places import Places
-from pipeline.factors.polygons import GAP, PolygonValue
-from pipeline.factors.raster import RasterValue
-from pipeline.factors.rusle_settings import TONNES_A_HECTARE, Term
-from pipeline.factors.scene import Scene, need
-from pipeline.formats.labels import label_key
-from pipeline.formats.table_files import read_table
+from pipeline.factors.polygons import PolygonLayer
+from pipeline.factors.raster import RasterLayer
+from pipeline.factors.rusle_settings import TONNES_A_HECTARE, RusleSettings, Term
+from pipeline.terrain.loading import Terrain
 
-if TYPE_CHECKING:
-    from pipeline.project.settings import Project
-
-# What each term can be in SI units, and the usual reason for a value beyond that.
-RANGES = {
-    "r": (0, 100_000, "MJ mm/(ha h yr)"),
-    "k": (0, 0.11, "t ha h/(ha MJ mm); multiply a US customary K by 0.1317"),
-    "c": (0, 1.5, "a ratio, not a percentage or a class; classes need a lookup"),
-    "p": (0, 1, "a ratio, not a percentage or a class; classes need a lookup"),
+# The greatest value of each term in SI units, and the usual reason for a value beyond it.
+GREATEST = {
+    "r": (100_000, "MJ mm/(ha h yr)"),
+    "k": (0.11, "t ha h/(ha MJ mm); multiply a US customary K by 0.1317"),
+    "c": (1.5, "a ratio, not a percentage or a class; classes need a lookup"),
+    "p": (1, "a ratio, not a percentage or a class; classes need a lookup"),
 }
 CHECKED_PLACES = 200
 
 
 def renard_freimund(rain_mm: np.ndarray) -> np.ndarray:
-    """Renard and Freimund (1994), for the continental United States."""
+    """Return R by Renard and Freimund (1994), for the continental United States."""
+    dry = 0.0483 * rain_mm.clip(0) ** 1.61
     wet = 587.8 - 1.219 * rain_mm + 0.004105 * rain_mm**2
-    return np.where(rain_mm > 850, wet, 0.0483 * rain_mm.clip(0) ** 1.61)
+    return np.where(rain_mm > 850, wet, dry)
 
 
 def lo(rain_mm: np.ndarray) -> np.ndarray:
-    """Lo et al. (1985), for Hawaii."""
+    """Return R by Lo et al. (1985), for Hawaii."""
     return 38.46 + 3.48 * rain_mm
 
 
@@ -45,122 +44,141 @@ FORMULAS = {"renard_freimund": renard_freimund, "lo": lo}
 
 
 @dataclass(frozen=True)
+class Constant:
+    """Gives one number for all places."""
+
+    number: float
+
+    def __call__(self, places: Places) -> np.ndarray:
+        return np.asarray(self.number)
+
+
+@dataclass(frozen=True)
 class TermValues:
-    source: Callable[[Places], np.ndarray] | float
-    numbers: np.ndarray | None  # for each of the source's levels
+    """Gives R, K, C or P at each place, from its source's values."""
+
+    source: ValuesAt
+    numbers: np.ndarray | None  # for each level of a source that has classes
     formula: str | None
 
     def __call__(self, places: Places) -> np.ndarray:
-        values = np.asarray(
-            places.values(self.source) if callable(self.source) else self.source, float
-        )
+        values = np.asarray(places.values(self.source), float)
         if self.numbers is not None:
-            values = np.append(self.numbers, np.nan)[np.nan_to_num(values, nan=-1).astype(int)]
-        return FORMULAS[self.formula](values) if self.formula else values
+            # A place without a class takes the NaN that is added after the last level.
+            levels = np.nan_to_num(values, nan=len(self.numbers)).astype(int)
+            return np.append(self.numbers, np.nan)[levels]
+        if self.formula:
+            return FORMULAS[self.formula](values)
+        return values
 
 
 @dataclass(frozen=True)
 class SoilLoss:
-    terms: tuple[Callable[[Places], np.ndarray], ...]
-    bulk_density: float
+    """Gives the product of RUSLE's terms at each place."""
+
+    terms: tuple[ValuesAt, ...]
+    tonnes_a_hectare: float  # t/ha/yr in one unit of the result
 
     def __call__(self, places: Places) -> np.ndarray:
-        loss = np.full(places.cells.shape, 1 / (self.bulk_density * TONNES_A_HECTARE))
+        loss = np.full(places.cells.shape, 1 / self.tonnes_a_hectare)
         for term in self.terms:
             loss *= term(places)
         return loss.astype(np.float32)
 
 
-class Rusle(FactorSettings):
-    def definition(self, project: "Project") -> dict[str, Any]:
-        return {"kind": self.kind, "rusle.max_length": project.rusle and project.rusle.max_length}
-
-    def load(self, key: str, scene: Scene) -> Factor:
-        if scene.project.rusle is None:
-            raise InputError(f"{key}: needs a [rusle] table.")
-        return load_rusle(scene)
-
-
-def load_rusle(scene: Scene) -> Factor:
-    return scene.once("rusle", lambda: _load(scene))
-
-
-def _load(scene: Scene) -> Factor:
-    settings, problems, terms = need(scene.project.rusle), Problems(), []
-    for name in RANGES:
+def load_rusle(
+    settings: RusleSettings, factors: Mapping[str, Factor], bulk_density: float, context: Context
+) -> Factor:
+    """Return RUSLE's soil loss. Its terms may be made from the `factors` that are loaded."""
+    problems = Problems()
+    sources = []
+    terms: list[ValuesAt] = []
+    for name, term in settings.terms.items():
         with problems.collect():
-            terms.append(_term(name, getattr(settings, name), scene))
+            lookup = _lookup(name, term)
+            source = _source(name, term, factors, context)
+            values = _term_values(name, term, source, lookup)
+            _check_range(name, values, context.terrain)
+            sources.append(source)
+            terms.append(values)
     problems.raise_any()
-    ls = Ls(kind="ls", max_length=settings.max_length).load("rusle", scene)
-    loss = SoilLoss((*terms, need(ls.at)), need(scene.project.maps.bulk_density))
-    return Factor(loss, unit="mm/yr", palette="erosion", source="the inputs of [rusle]")
+
+    contributing_area = ContributingArea.of(context.terrain.drainage)
+    terms.append(LengthAndSteepness(contributing_area, settings.max_length))
+    return Factor(
+        SoilLoss(tuple(terms), bulk_density * TONNES_A_HECTARE),
+        unit="mm/yr",
+        palette="erosion",
+        source="the inputs of [rusle]",
+        summaries=tuple(summary for source in sources for summary in source.summaries),
+        notes=tuple(note for source in sources for note in source.notes),
+    )
 
 
-def _term(name: str, term: Term, scene: Scene) -> TermValues:
+def check_rusle(settings: RusleSettings) -> None:
+    """Only read the terms' files, to raise their problems, when RUSLE cannot be loaded."""
+    problems = Problems()
+    for name, term in settings.terms.items():
+        with problems.collect():
+            _lookup(name, term)
+            if term.path:
+                _file_settings(term).check(f"rusle.{name}", None)
+    problems.raise_any()
+
+
+def _lookup(name: str, term: Term) -> Lookup:
+    key = f"rusle.{name}"
+    if term.lookup_table:
+        return read_lookup(term.lookup_table, key, name)
+    return lookup_of(key, (term.lookup or {}).items())
+
+
+def _source(name: str, term: Term, factors: Mapping[str, Factor], context: Context) -> Factor:
+    """Return the number, the factor or the file that a term is made from."""
+    key = f"rusle.{name}"
+    if term.number is not None:
+        return Factor(Constant(term.number))
+    if term.factor is None:
+        return _file_settings(term).load(key, context)
+    factor = factors.get(term.factor)
+    if factor is None or factor.at is None:
+        raise InputError(f"{key}.factor: '{term.factor}' is not a mapped factor of this project.")
+    return factor.without_description()
+
+
+def _file_settings(term: Term) -> FactorSettings:
+    """Return the settings of the polygon or raster factor that reads a term's file."""
+    kind = PolygonLayer if term.value else RasterLayer
+    keys = term.model_dump(include=set(kind.model_fields), exclude_none=True)
+    has_classes = bool(term.lookup or term.lookup_table)
+    return kind.model_validate(keys | {"kind": "", "categorical": has_classes})
+
+
+def _term_values(name: str, term: Term, source: Factor, lookup: Lookup) -> TermValues:
     key = f"rusle.{name}"
     if term.formula and name != "r":
         raise InputError(f"{key}.formula: only r comes from a formula.")
-    lookup = _lookup(key, term)
-    factor = _factor(key, term, bool(lookup), scene) if term.number is None else None
-    levels = factor.levels if factor else None
-    if bool(levels) != bool(lookup):
-        fix = (
-            "has classes, which need a lookup" if levels else "is a quantity, which takes no lookup"
-        )
-        raise InputError(f"{key}: its source {fix}.")
-    numbers = _numbers(key, levels, lookup) if levels else None
-    values = TermValues(need(factor.at) if factor else need(term.number), numbers, term.formula)
-    _check_range(name, values, scene)
-    return values
+    if source.levels and not lookup:
+        raise InputError(f"{key}: its source has classes, which need a lookup.")
+    if lookup and not source.levels:
+        raise InputError(f"{key}: its source is a quantity, which takes no lookup.")
+    numbers = numbers_by_level(key, source.levels, lookup) if source.levels else None
+    assert source.at is not None
+    return TermValues(source.at, numbers, term.formula)
 
 
-def _factor(key: str, term: Term, has_classes: bool, scene: Scene) -> Factor:
-    if term.factor:
-        settings = scene.project.factors.get(term.factor)
-        if settings is None or settings.kind in ("survey", "rusle"):
-            raise InputError(
-                f"{key}.factor: '{term.factor}' is not a mapped factor of this project."
-            )
-        return scene.factor(term.factor)
-    kind = PolygonValue if term.value else RasterValue
-    given = {name: value for name, value in term if name in kind.model_fields and value is not None}
-    return kind.model_validate(given | {"kind": "", "categorical": has_classes}).load(key, scene)
-
-
-def _lookup(key: str, term: Term) -> dict[str, float]:
-    pairs = list((term.lookup or {}).items())
-    if term.lookup_table:
-        table = read_table(term.lookup_table, f"{key}.lookup_table")
-        named = [
-            i
-            for i, column in enumerate(table.columns)
-            if label_key(column) in (key[-1], f"{key[-1]}_factor", f"usle_{key[-1]}")
-        ]
-        if len(named) != 1 and len(table.columns) != 2:
-            raise InputError(
-                f"{table.name}: needs classes first, and their numbers in a column '{key[-1]}'."
-            )
-        pairs = list(zip(table.text(0), table.numbers(named[0] if named else 1), strict=True))
-    lookup = {label_key(label): number for label, number in pairs if not np.isnan(number)}
-    if twice := [label for label, n in pairs if not np.isnan(n) and lookup[label_key(label)] != n]:
-        raise InputError(f"{key}: the lookup has two numbers for {listed(twice)}. Keep one.")
-    return lookup
-
-
-def _numbers(key: str, levels: tuple[str, ...], lookup: dict[str, float]) -> np.ndarray:
-    if missing := [label for label in levels if label_key(label) not in lookup and label != GAP]:
-        raise InputError(f"{key}: the lookup has no number for {listed(missing)}. Add one.")
-    return np.array([lookup.get(label_key(label), np.nan) for label in levels])
-
-
-def _check_range(name: str, term: TermValues, scene: Scene) -> None:
-    points, area = need(scene.ground).sample_points(), need(scene.area)
-    spread = points[:: max(1, len(points) // CHECKED_PLACES)]
-    values = term.numbers
-    if values is None:
-        values = np.array([term(Places.site(area, x, y)).item() for x, y in spread])
-    low, high, unit = RANGES[name]
-    if len(wrong := values[(values < low) | (values > high)]):
+def _check_range(name: str, term: TermValues, terrain: Terrain) -> None:
+    values = _sample(term, terrain) if term.numbers is None else term.numbers
+    greatest, unit = GREATEST[name]
+    wrong = values[(values < 0) | (values > greatest)]
+    if len(wrong):
         raise InputError(
-            f"rusle.{name}: has {wrong[0]:.4g}, but runs from {low} to {high:,} as {unit}."
+            f"rusle.{name}: has {wrong[0]:.4g}, but runs from 0 to {greatest:,} as {unit}."
         )
+
+
+def _sample(at: ValuesAt, terrain: Terrain) -> np.ndarray:
+    """Return the values at some places that are spread evenly over the watershed."""
+    points = terrain.scan.sample_points()
+    step = max(1, len(points) // CHECKED_PLACES)
+    return np.array([at(Places.site(terrain.area, x, y)).item() for x, y in points[::step]])

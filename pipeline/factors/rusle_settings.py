@@ -1,9 +1,10 @@
-"""The [rusle] table."""
+"""The [rusle] table, and the kind of factor that stands for its result."""
 
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
+from pipeline.factors.kind import FactorSettings
 from pipeline.formats.sources import InputPath, Settings, Source
 
 TONNES_A_HECTARE = 10  # in a millimetre of soil of 1 g/cm3
@@ -28,16 +29,36 @@ class Term(Source):
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
-        if [self.number, self.path, self.factor].count(None) != 2:
+        sources = (self.number, self.path, self.factor)
+        if sum(source is not None for source in sources) != 1:
             raise ValueError("needs exactly one of a number, a path and a factor.")
-        if [self.lookup, self.lookup_table, self.formula].count(None) < 2:
+        conversions = (self.lookup, self.lookup_table, self.formula)
+        if sum(conversion is not None for conversion in conversions) > 1:
             raise ValueError("takes only one of lookup, lookup_table and formula.")
         return self
 
 
 class RusleSettings(Settings):
+    """The [rusle] table."""
+
     r: Term  # MJ mm / (ha h yr)
     k: Term  # t ha h / (ha MJ mm)
     c: Term
     p: Term = Term(number=1)
     max_length: float = Field(122, ge=1)  # metres
+
+    @property
+    def terms(self) -> dict[str, Term]:
+        """R, K, C and P, by their keys."""
+        return {"r": self.r, "k": self.k, "c": self.c, "p": self.p}
+
+    @property
+    def factor_names(self) -> list[str]:
+        """The project's factors that the terms are made from."""
+        return [term.factor for term in self.terms.values() if term.factor]
+
+
+class Rusle(FactorSettings):
+    """The kind `rusle`. It loads nothing itself, but takes the result of the [rusle] table."""
+
+    depends_on: ClassVar = ("rusle.max_length",)

@@ -2,15 +2,19 @@
 
 import numpy as np
 
-from pipeline.factors.base import Factor, FactorSettings
+from pipeline.factors.base import Factor
+from pipeline.factors.context import Context
+from pipeline.factors.kind import FactorSettings
 from pipeline.factors.places import Places
-from pipeline.factors.scene import Scene
 
 
 class Slope(FactorSettings):
-    def load(self, key: str, scene: Scene) -> Factor:
+    """The kind `slope`."""
+
+    def load(self, key: str, context: Context) -> Factor:
         return Factor(slope, unit="%")
 
 
 def slope(places: Places) -> np.ndarray:
+    """Return the slope in percent."""
     return (100 * places.steepness).astype(np.float32)

@@ -1,27 +1,25 @@
 """Exact distance to the streams that the DEM itself suggests."""
 
-from typing import TYPE_CHECKING, Any
+from typing import ClassVar
 
 from pipeline.core.errors import InputError
-from pipeline.factors.base import Factor, FactorSettings
+from pipeline.factors.base import Factor
+from pipeline.factors.context import Context
 from pipeline.factors.distance import DistanceTo
-from pipeline.factors.scene import Scene
-
-if TYPE_CHECKING:
-    from pipeline.project.settings import Project
+from pipeline.factors.kind import FactorSettings
 
 
 class StreamDistance(FactorSettings):
-    def definition(self, project: "Project") -> dict[str, Any]:
-        return {"kind": self.kind, "hydrology.stream_area_km2": project.hydrology.stream_area_km2}
+    """The kind `stream_distance`."""
 
-    def load(self, key: str, scene: Scene) -> Factor:
-        lines = scene.streams()
-        if not len(lines):
+    depends_on: ClassVar = ("hydrology.stream_area_km2",)
+
+    def load(self, key: str, context: Context) -> Factor:
+        drainage = context.terrain.drainage
+        if not len(drainage.streams):
             raise InputError(
-                f"{key}: no stream drains {scene.project.hydrology.stream_area_km2:g} km2 of this "
+                f"{key}: no stream drains {drainage.settings.stream_area_km2:g} km2 of this "
                 "DEM. Lower hydrology.stream_area_km2."
             )
-        return Factor(
-            DistanceTo.of(lines, scene.routing().grid.unit_m), unit="m", palette="distance"
-        )
+        distance_to = DistanceTo.of(drainage.streams, context.terrain.area.grid.unit_m)
+        return Factor(distance_to, unit="m", palette="distance")

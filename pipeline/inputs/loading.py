@@ -1,55 +1,74 @@
-"""Everything that a project names, in the order in which one part needs another."""
+"""Loads everything that a project names: the terrain, the pins, the factors and the site table."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-import shapely
 
 from pipeline.core.errors import InputError, Problems, counted, listed
 from pipeline.core.runner import Runner
 from pipeline.factors.base import Factor
+from pipeline.factors.context import Context
 from pipeline.factors.derived_layer import DerivedLayer
 from pipeline.factors.places import Places
-from pipeline.factors.scene import Scene, need
-from pipeline.factors.site_table import Sites, join_sites, usable_pins
-from pipeline.field.pins import read_pins
+from pipeline.factors.site_join import join_sites, usable_pins
+from pipeline.factors.site_table import Sites
+from pipeline.field.pins import Pins, read_pins
 from pipeline.formats.crs import crs_label
 from pipeline.formats.summary import Summary, value_range
-from pipeline.inputs.watershed import beyond_dem_km2, load_watershed
+from pipeline.inputs.factors import check_factor_files, load_factors
 from pipeline.project.settings import Project
 from pipeline.terrain.area import Area
+from pipeline.terrain.loading import Terrain, load_terrain
 from pipeline.terrain.scan import DemScan
 
 
 @dataclass(frozen=True)
 class Inputs:
+    """All that a project names, read, checked and brought onto one grid."""
+
     project: Project
-    area: Area
-    scan: DemScan
-    outline: np.ndarray | None  # the boundary's polygons
+    terrain: Terrain
     factors: dict[str, Factor]
     sites: Sites
     rusle: Factor | None
     rusle_at_sites: np.ndarray | None
     notes: list[str]
     summaries: list[Summary]
-    # Worked out from the inputs, to be written with the results.
+    # These two were worked out from the inputs, and are written with the results.
     tables: dict[str, pd.DataFrame]
     derived: list[DerivedLayer]
 
     @property
+    def area(self) -> Area:
+        """The grid, the heights, the boundary and the mask."""
+        return self.terrain.area
+
+    @property
+    def scan(self) -> DemScan:
+        """The counts and the sample of cells from one pass over the DEM."""
+        return self.terrain.scan
+
+    @property
+    def outline(self) -> np.ndarray | None:
+        """The watershed's polygons, or None where all of the DEM is mapped."""
+        return self.terrain.outline
+
+    @property
+    def beyond_dem_km2(self) -> float:
+        """How much of the watershed lies off the DEM's edge."""
+        return self.terrain.beyond_dem_km2
+
+    @property
     def zones(self) -> Factor | None:
+        """The mapped factor by whose classes the results are totalled, if there is one."""
         factor = self.factors.get(self.project.zones or "")
         return factor if factor and factor.at else None
 
     @property
     def sites_above_sea(self) -> bool:
+        """Whether no site lies below sea level."""
         return all(Places.site(self.area, x, y).heights.item() >= 0 for x, y in self.sites.xy)
-
-    @property
-    def beyond_dem_km2(self) -> float:
-        return beyond_dem_km2(self.outline, self.area)
 
 
 class LoadFailed(InputError):
@@ -59,97 +78,124 @@ class LoadFailed(InputError):
     notes: list[str]
 
 
+@dataclass(frozen=True)
+class _LoadedPins:
+    """The pins, and what was understood of their files."""
+
+    pins: Pins | None = None  # None where there are none, or they cannot be read
+    summaries: tuple[Summary, ...] = ()
+    notes: tuple[str, ...] = ()
+    rates: pd.DataFrame | None = None  # from a field sheet, with the sites that were left out
+
+
 def load_inputs(
     project: Project, problems: Problems, runner: Runner, trained: Sites | None = None
 ) -> Inputs:
-    """With the sites of a `trained` model, the project's own are not needed."""
-    scene, sites = Scene(project, runner, trained), trained
-    outline = load_watershed(scene, problems)
-    with problems.collect():
-        _load_pins(scene, problems)
-    factors = _load_factors(scene, problems)
-    with problems.collect():
-        if sites is None:
-            pins, area = need(scene.pins), need(scene.area)
-            sites = join_sites(pins, need(project.pins), need(factors or None), area, scene.notes)
-    with problems.collect():
-        rusle, rusle_at_sites = _load_rusle(scene, None if trained else sites)
-    notes = list(dict.fromkeys(scene.notes))
-    if problems.found:
-        failure = LoadFailed(*problems.found)
-        failure.summaries, failure.notes = scene.summaries, notes
-        raise failure
+    """Return the project's inputs, or raise LoadFailed with every problem in them.
+
+    With the sites of a `trained` model, the project's own are not needed.
+    """
+    terrain = load_terrain(
+        project.dem,
+        project.boundary,
+        project.grid,
+        project.maps.mask,
+        project.hydrology,
+        runner,
+        problems,
+    )
+    if project.lacks("pins") and trained is None:
+        problems.add("project.toml: [pins] is missing. It names the table of pin sites.")
+    field = _load_pins(project, terrain, problems)
+    if terrain is None:
+        check_factor_files(project, field.pins, problems)
+        raise _failure(problems, list(field.summaries), list(field.notes))
+
+    loaded = load_factors(project, Context(terrain, field.pins, trained, runner), problems)
+    summaries = [*terrain.summaries, *field.summaries, *loaded.summaries]
+    notes = [*terrain.notes, *field.notes, *loaded.notes]
+
+    sites = trained
+    rusle_at_sites = None
+    if trained is None and project.pins and field.pins and loaded.factors:
+        with problems.collect():
+            sites = join_sites(field.pins, project.pins, loaded.factors, terrain.area, notes)
+            if loaded.rusle:
+                rusle_at_sites = _rusle_at_sites(loaded.rusle, sites, terrain.area)
+    if problems.found or sites is None:
+        raise _failure(problems, summaries, notes)
+
     return Inputs(
         project=project,
-        area=need(scene.area),
-        scan=need(scene.ground),
-        outline=outline,
-        factors=factors,
-        sites=need(sites),
-        rusle=rusle,
+        terrain=terrain,
+        factors=loaded.factors,
+        sites=sites,
+        rusle=loaded.rusle,
         rusle_at_sites=rusle_at_sites,
-        notes=notes,
-        summaries=scene.summaries,
-        tables=scene.tables,
-        derived=[*_streams(scene, outline), *scene.derived],
+        notes=_distinct(notes),
+        summaries=summaries,
+        tables={} if field.rates is None else {"pin_rates": field.rates},
+        derived=[*_stream_layers(terrain), *loaded.derived],
     )
 
 
-def _load_pins(scene: Scene, problems: Problems) -> None:
-    source = scene.project.pins
+def _failure(problems: Problems, summaries: list[Summary], notes: list[str]) -> LoadFailed:
+    failure = LoadFailed(*problems.found)
+    failure.summaries = summaries
+    failure.notes = _distinct(notes)
+    return failure
+
+
+def _distinct(notes: list[str]) -> list[str]:
+    """Drop repeats, which come from a file that several factors read."""
+    return list(dict.fromkeys(notes))
+
+
+def _load_pins(project: Project, terrain: Terrain | None, problems: Problems) -> _LoadedPins:
+    """Read the pins. Misplaced ones are returned too, so that their columns can be checked."""
+    source = project.pins
     if source is None:
-        if scene.trained or any(": pins" in problem for problem in problems.found):
-            return
-        raise InputError("project.toml: [pins] is missing. It names the table of pin sites.")
-    columns = [name for factor in scene.project.factors.values() if (name := factor.pins_column)]
-    # Set first, so that survey columns are checked even where the sites are misplaced.
-    scene.pins = read_pins(source, scene.crs, scene.near, scene.notes, columns)
-    if scene.pins.rates is not None:
-        scene.tables["pin_rates"] = scene.pins.rates
-    scene.pins = pins = usable_pins(scene.pins, source, need(scene.area), scene.notes)
-    if len(pins.ids):
-        count, values = counted(len(pins.ids), "site"), value_range(pins.measured, source.unit)
-        scene.summaries.append(Summary("pins", pins.table.name, crs_label(pins.crs), count, values))
-
-
-def _load_factors(scene: Scene, problems: Problems) -> dict[str, Factor]:
-    factors = {}
-    for name in scene.project.factors:
+        return _LoadedPins()
+    columns = [factor.pins_column for factor in project.factors.values() if factor.pins_column]
+    crs = terrain.crs if terrain else None
+    near = terrain.area.dem_grid.bounds if terrain else None
+    notes: list[str] = []
+    pins = None
+    with problems.collect():
+        pins = read_pins(source, crs, near, notes, columns)
+    if pins and terrain:
         with problems.collect():
-            factors[name] = scene.factor(name)
-    if factors and not problems.found and not any(factor.at for factor in factors.values()):
-        problems.add('factors: a map needs one that is known everywhere, like kind = "elevation".')
-    for key, name in scene.project.grouping_factors.items():
-        factor = factors.get(name)
-        if factor and not (factor.levels or factor.classes):
-            problems.add(f"{key}: '{name}' is a quantity. Name a factor that has classes.")
-        elif factor and key == "maps.zones" and factor.at is None:
-            problems.add(f"{key}: '{name}' is known only at the sites. Name a mapped factor.")
-    return factors
+            usable = usable_pins(pins, source, terrain.area, notes)
+            return _LoadedPins(
+                usable, _pin_summaries(usable, source.unit), tuple(notes), pins.rates
+            )
+    return _LoadedPins(pins, notes=tuple(notes))
 
 
-def _load_rusle(scene: Scene, sites: Sites | None) -> tuple[Factor | None, np.ndarray | None]:
-    if scene.project.rusle is None:
-        return None, None
-    from pipeline.factors.rusle import load_rusle
+def _pin_summaries(pins: Pins, unit: str) -> tuple[Summary, ...]:
+    if not len(pins.ids):
+        return ()
+    count = counted(len(pins.ids), "site")
+    rates = value_range(pins.measured, unit)
+    return (Summary("pins", pins.table.name, crs_label(pins.crs), count, rates),)
 
-    rusle = load_rusle(scene)
-    if sites is None:
-        return rusle, None
-    values = rusle.at_sites([Places.site(need(scene.area), x, y) for x, y in sites.xy])
-    if np.isnan(values).any():
+
+def _rusle_at_sites(rusle: Factor, sites: Sites, area: Area) -> np.ndarray:
+    values = rusle.at_sites([Places.site(area, x, y) for x, y in sites.xy])
+    missing = np.isnan(values)
+    if missing.any():
         raise InputError(
-            f"rusle: R, K, C or P has no value at site {listed(sites.ids[np.isnan(values)])}. Fill "
+            f"rusle: R, K, C or P has no value at site {listed(sites.ids[missing])}. Fill "
             "the gap, or give the class (none) a number in the lookup."
         )
-    return rusle, values
+    return values
 
 
-def _streams(scene: Scene, outline: np.ndarray | None) -> list[DerivedLayer]:
-    """Those that reach into the watershed, wherever water was routed."""
-    if "routing" not in scene.shared:
+def _stream_layers(terrain: Terrain) -> list[DerivedLayer]:
+    """Return the streams as a layer, if water was routed for any other reason."""
+    if not terrain.drainage.is_routed:
         return []
-    lines = scene.streams()
-    if outline is not None:
-        lines = lines[np.unique(shapely.STRtree(lines).query(outline, "intersects")[1])]
-    return [DerivedLayer("hydrology/streams.gpkg", "Streams", lines, {})] if len(lines) else []
+    streams = terrain.streams_in_watershed()
+    if not len(streams):
+        return []
+    return [DerivedLayer("hydrology/streams.gpkg", "Streams", streams, {})]

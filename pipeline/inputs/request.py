@@ -73,7 +73,7 @@ def _as_trained(
     needed = [column.name for column in stored.predictor.sites.columns if column.mapped]
     for name in needed:
         found, trained = project.factors.get(name), stored.factors[name]
-        if found is None or found.definition(project) != trained:
+        if found is None or project.definition_of(name) != trained:
             keys = ", ".join(f"{key} = {value!r}" for key, value in trained.items())
             problems.add(f"factors.{name}: the model needs this factor, with {keys}.")
     unit = stored.predictor.sites.unit

@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, get_args
 
@@ -15,9 +15,11 @@ from pipeline.factors import settings_of
 from pipeline.field.pins import is_mm_a_year
 from pipeline.project.settings import Project
 
+# The columns of sites.csv that are not factors.
 RESERVED = re.compile(r"site|x|y|measured|pred_.*", re.IGNORECASE)
-# What tomllib's message and the line show, and the fix.
-SLIPS = {
+TOP_LEVEL_KEYS = ("title", "dem", "boundary")
+# The hint for each common slip, by a pattern in tomllib's message or in the line at fault.
+HINTS = {
     "twice|overwrite": "Each table and key may stand only once; merge the two.",
     r"\\": "Write paths with / instead of \\.",
     "[\u00a0\u3000\uff1d\uff0c\uff5b\uff5d]": "Retype its full-width or no-break spaces and signs.",
@@ -27,25 +29,34 @@ SLIPS = {
 
 
 def read_project(path: Path, problems: Problems) -> Project:
-    """Faulty tables go into `problems` and are left out, so that the rest can be checked too."""
+    """Return the settings in a project file.
+
+    Faulty tables go into `problems` and are left out, so that the rest can be checked too.
+    """
     tables = _parse(path)
-    declared = set(tables["factors"]) if isinstance(tables.get("factors"), dict) else set()
-    context = {"folder": path.absolute().parent}
-    try:
-        project = Project.model_validate(tables, context=context)
-    except ValidationError as error:
-        for fault in error.errors():
-            problems.add(f"{path.name}: {_explain(fault, tables)}")
-        for fault in error.errors():
-            _drop(tables, fault["loc"])
-        try:
-            project = Project.model_validate(tables, context=context)
-        except ValidationError:
-            raise InputError(*problems.found) from None
-    within_limit("factors", len(declared), path.name, "Keep those that may drive erosion.")
-    for conflict in _conflicts(project, sorted(declared)):
+    factors = tables.get("factors")
+    factor_names = sorted(factors) if isinstance(factors, dict) else []
+    project = _validated(tables, path, problems)
+    within_limit("factors", len(factor_names), path.name, "Keep those that may drive erosion.")
+    for conflict in _conflicts(project, factor_names):
         problems.add(f"{path.name}: {conflict}")
     return project
+
+
+def _validated(tables: dict[str, Any], path: Path, problems: Problems) -> Project:
+    context = {"folder": path.absolute().parent}
+    try:
+        return Project.model_validate(tables, context=context)
+    except ValidationError as error:
+        faults = error.errors()
+    for fault in faults:
+        problems.add(f"{path.name}: {_explain(fault, tables)}")
+    faulty = [_drop_table(tables, fault["loc"]) for fault in faults]
+    try:
+        return Project.model_validate(tables, context=context | {"faulty": faulty})
+    except ValidationError:
+        # The DEM's own table is at fault, and there is no project without one.
+        raise InputError(*problems.found) from None
 
 
 def _parse(path: Path) -> dict[str, Any]:
@@ -53,6 +64,7 @@ def _parse(path: Path) -> dict[str, Any]:
         text = path.read_text(encoding="utf-8-sig")
         return tomllib.loads(text)
     except FileNotFoundError:
+        # Notepad adds .txt, and Windows hides it.
         saved = path.with_name(f"{path.name}.txt")
         fix = f"Rename {saved.name}." if saved.exists() else "Draft one with 'rillmap init'."
         raise InputError(f"{path}: no such file. {fix}") from None
@@ -66,19 +78,29 @@ def _parse(path: Path) -> dict[str, Any]:
 
 
 def _toml_hint(text: str, message: str) -> str:
-    number = re.search(r"line (\d+)", message)
-    line = text.split("\n")[int(number[1]) - 1].strip(" \t") if number else ""
-    hint = next((hint for slip, hint in SLIPS.items() if re.search(slip, f"{message}\n{line}")), "")
-    return f" {hint} The line is: {line}".replace("  ", " ", 1) if line else ""
+    """Return the line that tomllib could not read, after a hint if the slip is a common one."""
+    line_number = re.search(r"line (\d+)", message)
+    if line_number is None:
+        return ""
+    line = text.split("\n")[int(line_number[1]) - 1].strip(" \t")
+    if not line:
+        return ""
+    for pattern, hint in HINTS.items():
+        if re.search(pattern, f"{message}\n{line}"):
+            return f" {hint} The line is: {line}"
+    return f" The line is: {line}"
 
 
 def _explain(fault: Any, tables: dict[str, Any]) -> str:
-    key = ".".join(part for part in fault["loc"] if isinstance(part, str))
+    """Put one of pydantic's errors into the project file's own terms."""
+    # The other parts of a location are positions in a list.
+    location = [part for part in fault["loc"] if isinstance(part, str)]
+    key = ".".join(location)
     if fault["type"] == "missing":
         return f"{key} is missing."
     if fault["type"] == "extra_forbidden":
-        *table, name = fault["loc"]
-        if table and name in ("title", "dem", "boundary"):
+        *table, name = location
+        if table and name in TOP_LEVEL_KEYS:
             return f"{key}: move '{name}' to the top of the file, above the first [table]."
         return f"{key}: " + not_one_of(name, _known_keys(table, tables), "a known key")
     if fault["type"] == "value_error":
@@ -87,60 +109,76 @@ def _explain(fault: Any, tables: dict[str, Any]) -> str:
     return f"{key}: found {fault['input']!r}, but {expected.replace('Input', 'it', 1)}."
 
 
-def _known_keys(place: list[str], tables: dict[str, Any]) -> list[str]:
+def _known_keys(location: list[str], tables: dict[str, Any]) -> list[str]:
+    """Return the keys that the table at a location may have."""
     settings: Any = Project
-    if place[:1] == ["factors"]:
-        settings, place = settings_of(tables["factors"][place[1]]["kind"]), place[2:]
-    for key in filter(lambda part: isinstance(part, str), place):
+    if location[:1] == ["factors"]:
+        _, name, *location = location
+        settings = settings_of(tables["factors"][name]["kind"])
+    for key in location:
         annotation = settings.model_fields[key].annotation
-        settings = next(
-            t for t in (annotation, *get_args(annotation)) if hasattr(t, "model_fields")
-        )
+        # The table may be optional, or one of a list.
+        types = (annotation, *get_args(annotation))
+        settings = next(type_ for type_ in types if hasattr(type_, "model_fields"))
     return list(settings.model_fields)
 
 
-def _drop(tables: dict[str, Any], place: tuple[Any, ...]) -> None:
-    if place[0] == "factors" and len(place) > 1:
-        tables["factors"].pop(place[1], None)
-    else:
-        tables.pop(place[0], None)
+def _drop_table(tables: dict[str, Any], location: Sequence[Any]) -> str:
+    """Remove the table, or the one factor, that holds a fault, and return its key."""
+    table, *within = location
+    if table == "factors" and within:
+        tables["factors"].pop(within[0], None)
+        return f"factors.{within[0]}"
+    tables.pop(table, None)
+    return table
 
 
-def _conflicts(project: Project, factors: list[str]) -> Iterator[str]:
-    """`factors` are all the names in the file, those with a faulty table too."""
-    yield from _name_conflicts(factors)
-    yield from _unknown_names(project, factors)
-    density, pins = project.maps.bulk_density, project.pins
+def _conflicts(project: Project, factor_names: list[str]) -> Iterator[str]:
+    """Yield what is wrong between settings. `factor_names` has the faulty factors too."""
+    yield from _name_conflicts(factor_names)
+    yield from _unknown_names(project, factor_names)
     if "within" in project.new_sites.model_fields_set and not project.new_sites.near:
         yield "new_sites.within: needs new_sites.near, the name of a distance factor."
-    if density and pins and not is_mm_a_year(pins.unit):
-        yield f"maps.bulk_density: needs rates in mm/yr, but pins.unit is '{pins.unit}'."
+    density = project.maps.bulk_density
+    if density and project.pins and not is_mm_a_year(project.pins.unit):
+        yield f"maps.bulk_density: needs rates in mm/yr, but pins.unit is '{project.pins.unit}'."
     if project.rusle and not density:
         yield "rusle: needs maps.bulk_density, in g/cm3, to turn t/ha/yr into mm/yr."
+    for name, factor in project.factors.items():
+        if factor.kind == "rusle" and project.lacks("rusle"):
+            yield f"factors.{name}: needs a [rusle] table."
     if project.boundary and project.hydrology.outlet:
         yield "boundary and hydrology.outlet both give the watershed. Keep one."
 
 
-def _name_conflicts(factors: list[str]) -> Iterator[str]:
-    if not factors:
+def _name_conflicts(factor_names: list[str]) -> Iterator[str]:
+    if not factor_names:
         yield 'lists no factors. Add [factors], with lines like elevation = { kind = "elevation" }.'
-    stems = [file_stem(name).casefold() for name in factors]
-    for index, name in enumerate(factors):
+    taken = set()
+    for name in factor_names:
+        stem = file_stem(name).casefold()
         if RESERVED.fullmatch(name):
             yield f"factors.{name}: sites.csv has its own column of that name. Rename the factor."
-        elif stems[index] in stems[:index]:
+        elif stem in taken:
             yield f"factors.{name}: another factor would have the same file name. Rename one."
+        taken.add(stem)
 
 
-def _unknown_names(project: Project, factors: list[str]) -> Iterator[str]:
+def _unknown_names(project: Project, factor_names: list[str]) -> Iterator[str]:
+    """Yield the settings that name a factor or a model which the project does not have."""
     for key, name in project.grouping_factors.items():
-        if name not in factors:
-            yield f"{key}: " + not_one_of(name, factors, "a factor")
-    mapped = [("idw", name) for name in project.idw_models] + [("model", project.map_model)]
-    for key, name in mapped:
+        if name not in factor_names:
+            yield f"{key}: " + not_one_of(name, factor_names, "a factor")
+
+    mapped_models = [("maps.idw", name) for name in project.idw_models]
+    mapped_models.append(("maps.model", project.map_model))
+    for key, name in mapped_models:
         if name not in project.models.use:
-            yield f"maps.{key}: '{name}' is not in models.use. Add it there."
-    others = [n for n, factor in project.factors.items() if not factor.kind.endswith("distance")]
-    distances, near = [name for name in factors if name not in others], project.new_sites.near
-    if near and near not in distances:
+            yield f"{key}: '{name}' is not in models.use. Add it there."
+
+    near = project.new_sites.near
+    distances = [
+        name for name, factor in project.factors.items() if factor.kind.endswith("distance")
+    ]
+    if near and near not in distances and not project.is_faulty(f"factors.{near}"):
         yield "new_sites.near: " + not_one_of(near, distances, "a distance factor")

@@ -7,13 +7,14 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
+    PrivateAttr,
     SerializeAsAny,
     ValidationInfo,
 )
 
 from pipeline.core.errors import not_one_of
 from pipeline.factors import KINDS, settings_of
-from pipeline.factors.base import FactorSettings
+from pipeline.factors.kind import FactorSettings
 from pipeline.factors.rusle_settings import RusleSettings
 from pipeline.field.pins import PinSource
 from pipeline.formats.sources import FileSource, Settings, Source, as_list
@@ -52,11 +53,15 @@ ModelNames = Annotated[tuple[ModelName, ...], BeforeValidator(as_list), AfterVal
 
 
 class ModelSettings(Settings):
+    """The [models] table."""
+
     use: Annotated[ModelNames, AfterValidator(_not_empty)] = tuple(MODELS)
     encoding: Literal["target", "codes"] = "target"
 
 
 class ValidationSettings(Settings):
+    """The [validation] table."""
+
     stratify_by: str | None = None
     groupings: int = Field(3, ge=1, le=100)
     train_fraction: float = Field(0.7, ge=0.3, le=0.9)
@@ -64,6 +69,8 @@ class ValidationSettings(Settings):
 
 
 class MapSettings(Settings):
+    """The [maps] table."""
+
     idw: ModelNames | None = None
     model: ModelName | None = None
     zones: str | None = None
@@ -72,12 +79,16 @@ class MapSettings(Settings):
 
 
 class NewSiteSettings(Settings):
+    """The [new_sites] table."""
+
     count: int = Field(10, ge=0, le=100)
     near: str | None = None  # a distance factor
     within: float = Field(200, gt=0)  # metres
 
 
 class Project(Settings):
+    """The whole project file."""
+
     title: str | None = None
     dem: DemSource
     boundary: Source | None = None
@@ -91,23 +102,46 @@ class Project(Settings):
     rusle: RusleSettings | None = None
     grid: GridSettings = GridSettings()
 
+    # The keys of the tables that the file has, but that were left out for a fault.
+    _faulty: frozenset[str] = PrivateAttr(frozenset())
+
+    def model_post_init(self, context: Any) -> None:
+        """Keep the keys that the reader says it left out."""
+        self._faulty = frozenset((context or {}).get("faulty", ()))
+
+    def is_faulty(self, key: str) -> bool:
+        """Whether a table, such as "pins" or "factors.rain", was left out for a listed fault."""
+        return key in self._faulty
+
+    def lacks(self, table: str) -> bool:
+        """Whether the file has no such table at all, not even a faulty one."""
+        return getattr(self, table) is None and not self.is_faulty(table)
+
     @property
     def heading(self) -> str:
+        """The title of the report and the QGIS project."""
         return self.title or "Soil erosion"
 
     @property
     def idw_models(self) -> tuple[str, ...]:
+        """The models that get an IDW map."""
         if self.maps.idw is not None:
             return self.maps.idw
         return tuple(name for name in ("rf", "anfis") if name in self.models.use)
 
     @property
     def map_model(self) -> str:
-        use = self.models.use
-        return self.maps.model or next((name for name in ("gp", "rf") if name in use), use[0])
+        """The model that draws the erosion map."""
+        if self.maps.model:
+            return self.maps.model
+        for name in ("gp", "rf"):
+            if name in self.models.use:
+                return name
+        return self.models.use[0]
 
     @property
     def zones(self) -> str | None:
+        """The name of the factor by whose classes the results are totalled."""
         return self.maps.zones or self.validation.stratify_by
 
     @property
@@ -119,8 +153,17 @@ class Project(Settings):
         }
         return {key: name for key, name in named.items() if name is not None}
 
+    def definition_of(self, name: str) -> dict[str, Any]:
+        """Return the settings of a factor that must stay the same for a model to be applied."""
+        factor = self.factors[name]
+        definition = factor.defining_keys()
+        for key in factor.depends_on:
+            table, setting = key.split(".")
+            definition[key] = getattr(getattr(self, table), setting, None)
+        return definition
+
     def sources(self) -> Iterator[tuple[str, FileSource]]:
-        """Every setting that names a file, with its key."""
+        """Yield every setting that names a file, with its key."""
         return _sources(self, "")
 
 

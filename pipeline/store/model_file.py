@@ -57,7 +57,7 @@ def check_predictions(model: MapModel, sites: Sites) -> np.ndarray:
 
 
 def store_model(path: Path, predictor: Predictor, grid: Grid, project: Project) -> None:
-    factors = {name: factor.definition(project) for name, factor in project.factors.items()}
+    factors = {name: project.definition_of(name) for name in project.factors}
     checks = check_predictions(predictor.fit(), predictor.sites)
     stored = {
         "format": FORMAT,

@@ -1,0 +1,122 @@
+"""Loads a project's factors, and then RUSLE, which may be made from them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from pipeline.core.errors import Problems
+from pipeline.factors.base import Factor
+from pipeline.factors.context import Context
+from pipeline.factors.derived_layer import DerivedLayer
+from pipeline.factors.interpolated import sharing_weights
+from pipeline.field.pins import Pins
+from pipeline.formats.summary import Summary
+from pipeline.project.settings import Project
+
+
+@dataclass(frozen=True)
+class LoadedFactors:
+    """The factors that could be loaded, in the project's order, and what was understood."""
+
+    factors: dict[str, Factor]
+    rusle: Factor | None
+    summaries: list[Summary]
+    notes: list[str]
+    derived: list[DerivedLayer]
+
+
+def load_factors(project: Project, context: Context, problems: Problems) -> LoadedFactors:
+    """Load every factor that can be. What is wrong with the others goes into `problems`."""
+    loaded = sharing_weights(_load_each(project, context, problems))
+    described = list(loaded.values())
+    rusle = _load_rusle(project, loaded, context, problems)
+    if rusle:
+        described.append(rusle)
+        rusle = rusle.without_description()
+
+    factors = {}
+    for name, settings in project.factors.items():
+        if name in loaded:
+            factors[name] = loaded[name].without_description()
+        elif settings.kind == "rusle" and rusle:
+            factors[name] = rusle
+    _check_roles(project, factors, problems)
+    return LoadedFactors(
+        factors=factors,
+        rusle=rusle,
+        summaries=[summary for factor in described for summary in factor.summaries],
+        notes=[note for factor in described for note in factor.notes],
+        derived=[layer for factor in described for layer in factor.derived],
+    )
+
+
+def check_factor_files(project: Project, pins: Pins | None, problems: Problems) -> None:
+    """List the problems in the factors' own files, when there is no terrain to load them on."""
+    for name, settings in project.factors.items():
+        with problems.collect():
+            settings.check(f"factors.{name}", pins)
+    _check_rusle_files(project, problems)
+
+
+def _load_each(project: Project, context: Context, problems: Problems) -> dict[str, Factor]:
+    pins_are_faulty = context.pins is None and not project.lacks("pins")
+    pins_are_missing = context.pins is None and context.trained is None
+    factors = {}
+    for name, settings in project.factors.items():
+        if settings.kind == "rusle":
+            continue
+        key = f"factors.{name}"
+        with problems.collect():
+            if settings.pins_column and (pins_are_faulty or pins_are_missing):
+                # That problem is listed already, and need not be repeated for each factor.
+                settings.check(key, None)
+            else:
+                factors[name] = settings.load(key, context)
+    return factors
+
+
+def _load_rusle(
+    project: Project, factors: Mapping[str, Factor], context: Context, problems: Problems
+) -> Factor | None:
+    if project.rusle is None:
+        return None
+    from pipeline.factors.rusle import load_rusle
+
+    density = project.maps.bulk_density
+    failed = [name for name in project.rusle.factor_names if _failed(name, project, factors)]
+    if failed or density is None:
+        _check_rusle_files(project, problems)
+        return None
+    with problems.collect():
+        return load_rusle(project.rusle, factors, density, context)
+    return None
+
+
+def _failed(name: str, project: Project, loaded: Mapping[str, Factor]) -> bool:
+    """Whether a factor is in the project file, but had a problem of its own."""
+    if name in project.factors:
+        return name not in loaded and project.factors[name].kind != "rusle"
+    return project.is_faulty(f"factors.{name}")
+
+
+def _check_rusle_files(project: Project, problems: Problems) -> None:
+    if project.rusle is None:
+        return
+    from pipeline.factors.rusle import check_rusle
+
+    with problems.collect():
+        check_rusle(project.rusle)
+
+
+def _check_roles(project: Project, factors: Mapping[str, Factor], problems: Problems) -> None:
+    """Check that the factors can serve as the map's inputs, as strata and as zones."""
+    any_mapped = any(factor.at for factor in factors.values())
+    if factors and not problems.found and not any_mapped:
+        problems.add('factors: a map needs one that is known everywhere, like kind = "elevation".')
+    for key, name in project.grouping_factors.items():
+        factor = factors.get(name)
+        if factor is None:
+            continue
+        if not (factor.levels or factor.classes):
+            problems.add(f"{key}: '{name}' is a quantity. Name a factor that has classes.")
+        elif key == "maps.zones" and factor.at is None:
+            problems.add(f"{key}: '{name}' is known only at the sites. Name a mapped factor.")
