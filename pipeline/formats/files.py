@@ -14,7 +14,7 @@ VRT_SOURCES = ("SourceFilename", "SourceDataset", "SrcDataSource")
 
 
 def expand(path: Path) -> list[Path]:
-    """The path itself, or the matches of a glob in sorted order."""
+    """Return the path itself, or the matches of a glob in sorted order."""
     if path.exists():
         return [path]
     # Brackets are common in Windows folder names, so only * and ? are patterns.
@@ -23,7 +23,7 @@ def expand(path: Path) -> list[Path]:
 
 
 def members(path: Path) -> list[Path]:
-    """Every file whose content decides what is read from `path`."""
+    """Return every file whose content decides what is read from `path`."""
     seen: dict[Path, Path] = {}
     waiting = expand(path)
     while waiting:

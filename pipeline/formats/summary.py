@@ -8,6 +8,8 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Summary:
+    """One input's row in the table that `check` prints and the report repeats."""
+
     key: str
     file: str
     crs: str
@@ -17,6 +19,9 @@ class Summary:
 
 
 def value_range(values: np.ndarray, unit: str = "") -> str:
-    low, high = float(np.nanmin(values)), float(np.nanmax(values))
-    decimals = max(0, 3 - math.floor(math.log10(max(-low, high) or 1)))
+    """Return text such as '315 to 2,295 m', to about four significant digits."""
+    low = float(np.nanmin(values))
+    high = float(np.nanmax(values))
+    magnitude = max(abs(low), abs(high)) or 1
+    decimals = max(0, 3 - math.floor(math.log10(magnitude)))
     return f"{round(low, decimals):z,.10g} to {round(high, decimals):z,.10g} {unit}".strip()

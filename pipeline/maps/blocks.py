@@ -13,96 +13,143 @@ from isal import isal_zlib
 from pipeline.core.compiled import kernel
 
 NODATA = {"float32": -9999, "uint8": 255, "uint16": 65535}
+OVERVIEW_FACTORS = (4, 8, 16, 32)
+SMALLEST_BLOCK = 16  # cells each way; TIFF allows no less
+FLOAT_BYTES = 4
+COUNT, SUM, SQUARES, LOW, HIGH = range(5)  # the rows of `by_column`
 
 
 @dataclass(frozen=True)
 class Statistics:
+    """Of the cells that have a value. Adding two gives the statistics of all their cells."""
+
     count: int = 0
     low: float = math.inf
     high: float = -math.inf
     mean: float = 0.0
-    scatter: float = 0.0  # summed squared distance from the mean
+    scatter: float = 0.0  # the sum of squared deviations from the mean
 
     def __add__(self, other: "Statistics") -> "Statistics":
         count = self.count + other.count
-        step, share = other.mean - self.mean, other.count / max(count, 1)
-        scatter = self.scatter + other.scatter + step**2 * self.count * share
-        low, high = min(self.low, other.low), max(self.high, other.high)
-        return Statistics(count, low, high, self.mean + step * share, scatter)
+        difference = other.mean - self.mean
+        share = other.count / max(count, 1)
+        return Statistics(
+            count=count,
+            low=min(self.low, other.low),
+            high=max(self.high, other.high),
+            mean=self.mean + difference * share,
+            scatter=self.scatter + other.scatter + difference**2 * self.count * share,
+        )
 
 
 @dataclass(frozen=True)
 class Blocks:
+    """One tile of one map, ready to be written."""
+
     levels: list[bytes]  # full size, then each overview
     statistics: Statistics
 
 
 def reductions(tile_size: int) -> list[int]:
-    """1, then each overview's factor. A TIFF block must stay at least 16 cells wide."""
-    return [1] + [factor for factor in (4, 8, 16, 32) if tile_size // factor >= 16]
+    """Return 1, then the factor by which each overview is smaller than the map."""
+    return [1] + [factor for factor in OVERVIEW_FACTORS if tile_size // factor >= SMALLEST_BLOCK]
 
 
 def encode(values: np.ndarray, wanted: np.ndarray, dtype: str, size: int) -> Blocks:
-    """Overviews pick cells and never average them, so that a class stays a class."""
+    """Compress a tile. Overviews pick cells and never average them, so a class stays a class."""
     block = np.full((size, size), NODATA[dtype], np.float32)
-    columns = np.repeat([[0.0], [0.0], [0.0], [np.inf], [-np.inf]], values.shape[1], axis=1)
-    shift = _keep(np.ascontiguousarray(values, np.float32), wanted, block, columns)
+    by_column = np.zeros((5, values.shape[1]))
+    by_column[LOW] = np.inf
+    by_column[HIGH] = -np.inf
+    shift = _copy_and_sum(np.ascontiguousarray(values, np.float32), wanted, block, by_column)
     typed = block.astype(dtype, copy=False)
-    levels = [_compressed(np.ascontiguousarray(typed[::k, ::k])) for k in reductions(size)]
-    return Blocks(levels, _statistics(columns, shift))
+    levels = [_compress(typed[::factor, ::factor]) for factor in reductions(size)]
+    return Blocks(levels, _statistics(by_column, shift))
 
 
-def _statistics(columns: np.ndarray, shift: float) -> Statistics:
-    count, total, squares = columns[:3].sum(axis=1).tolist()
+def _statistics(by_column: np.ndarray, shift: float) -> Statistics:
+    count = int(by_column[COUNT].sum())
     if not count:
         return Statistics()
-    low, high = float(columns[3].min()), float(columns[4].max())
+    total = float(by_column[SUM].sum())
+    squares = float(by_column[SQUARES].sum())
     return Statistics(
-        int(count), low, high, shift + total / count, max(squares - total**2 / count, 0)
+        count=count,
+        low=float(by_column[LOW].min()),
+        high=float(by_column[HIGH].max()),
+        mean=shift + total / count,
+        scatter=max(squares - total**2 / count, 0),
     )
 
 
-def _compressed(block: np.ndarray) -> bytes:
+def _compress(block: np.ndarray) -> bytes:
+    block = np.ascontiguousarray(block)
     if block.dtype == np.float32:
-        bits, block = block.view(np.uint32), np.empty((len(block), 4 * len(block)), np.uint8)
-        _predict(bits, np.zeros(block.shape[1] + 1, np.uint8), block)
+        height, width = block.shape
+        row_bytes = np.zeros(1 + FLOAT_BYTES * width, np.uint8)
+        differences = np.empty((height, FLOAT_BYTES * width), np.uint8)
+        _floating_point_predictor(block.view(np.uint32), row_bytes, differences)
+        block = differences
     return isal_zlib.compress(block.data, 1)
 
 
 @kernel
-def _keep(values: np.ndarray, wanted: np.ndarray, block: np.ndarray, columns: np.ndarray) -> float:
-    """Copy the wanted values into the block, and give the one that their sums are taken from.
+def _copy_and_sum(
+    values: np.ndarray, wanted: np.ndarray, block: np.ndarray, by_column: np.ndarray
+) -> float:
+    """Copy the wanted, finite values into the block, and add them to each column's statistics.
 
-    Count, sum, sum of squares, least and greatest are kept for each column, which vectorises.
+    Sums are of each value less a shift, which keeps the variance accurate. The shift is one of the
+    values, and is returned. The loops are short and run along columns so that they vectorise.
     """
-    width, shift = values.shape[1], np.nan
-    counts, sums, squares, lows, highs = columns[0], columns[1], columns[2], columns[3], columns[4]
-    for i in range(len(values)):
-        row, flags, out = values[i], wanted[i], block[i]
-        for j in range(width if math.isnan(shift) else 0):
-            shift = row[j] if flags[j] and abs(row[j]) < np.inf else shift
-        for j in range(width):
-            out[j] = row[j] if flags[j] & (abs(row[j]) < np.inf) else out[j]
-        for j in range(width):
-            kept, value = out[j] == row[j], np.float64(row[j])
-            step = value - shift if kept else 0.0
-            counts[j], sums[j], squares[j] = counts[j] + kept, sums[j] + step, squares[j] + step**2
-        for j in range(width):
-            kept, value = out[j] == row[j], np.float64(row[j])
-            lows[j] = value if kept & (value < lows[j]) else lows[j]
-            highs[j] = value if kept & (value > highs[j]) else highs[j]
+    height, width = values.shape
+    counts = by_column[COUNT]
+    sums = by_column[SUM]
+    squares = by_column[SQUARES]
+    lows = by_column[LOW]
+    highs = by_column[HIGH]
+    shift = np.nan
+    for row in range(height):
+        given = values[row]
+        is_wanted = wanted[row]
+        copied = block[row]
+        if math.isnan(shift):
+            for col in range(width):
+                if is_wanted[col] and abs(given[col]) < np.inf:
+                    shift = given[col]
+        for col in range(width):
+            keep = is_wanted[col] & (abs(given[col]) < np.inf)
+            copied[col] = given[col] if keep else copied[col]
+        for col in range(width):
+            kept = copied[col] == given[col]
+            value = np.float64(given[col])
+            shifted = value - shift if kept else 0.0
+            counts[col] += kept
+            sums[col] += shifted
+            squares[col] += shifted**2
+        for col in range(width):
+            kept = copied[col] == given[col]
+            value = np.float64(given[col])
+            lows[col] = value if kept & (value < lows[col]) else lows[col]
+            highs[col] = value if kept & (value > highs[col]) else highs[col]
     return shift
 
 
 @kernel
-def _predict(bits: np.ndarray, planes: np.ndarray, out: np.ndarray) -> None:
-    """TIFF's floating-point predictor: each row's bytes by significance, then differenced."""
+def _floating_point_predictor(bits: np.ndarray, row_bytes: np.ndarray, out: np.ndarray) -> None:
+    """TIFF's predictor 3: sort each row's bytes by significance, then take their differences.
+
+    `row_bytes` is a scratch array whose first byte stays 0, to be taken from the row's first.
+    """
     height, width = bits.shape
-    for i in range(height):
-        for byte in range(4):
-            row, plane, shift = bits[i], planes[1 + byte * width :], np.uint32(24 - 8 * byte)
-            for j in range(width):
-                plane[j] = row[j] >> shift
-        line, after = out[i], planes[1:]
-        for j in range(4 * width):
-            line[j] = after[j] - planes[j]
+    for row in range(height):
+        cells = bits[row]
+        for byte in range(FLOAT_BYTES):
+            plane = row_bytes[1 + byte * width :]
+            shift = np.uint32(8 * (FLOAT_BYTES - 1 - byte))
+            for col in range(width):
+                plane[col] = cells[col] >> shift
+        differences = out[row]
+        following = row_bytes[1:]
+        for index in range(FLOAT_BYTES * width):
+            differences[index] = following[index] - row_bytes[index]

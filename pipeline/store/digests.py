@@ -28,6 +28,13 @@ def input_digests(path: Path, is_raster: bool = False) -> Digests:
     return {str(file): None if large else file_digest(file) for file in files}
 
 
+def is_unchanged(path: Path, recorded: Digests) -> bool:
+    """Whether an input still has the files and the content that `input_digests` recorded."""
+    if not recorded or not all(recorded.values()):
+        return False
+    return input_digests(path) == recorded
+
+
 def content_key(*parts: object) -> str:
     """Of the very objects that a step computes from, so that no input can be forgotten."""
     import joblib

@@ -1,7 +1,7 @@
 """Exact distance from each point of a lattice to the nearest of many segments.
 
-The list of segments that could be nearest is narrowed for the lattice, then for ever smaller
-blocks of it, until a block of 8 x 8 points measures only a few.
+The candidates, those segments that could be nearest, are narrowed for the lattice and then for
+ever smaller blocks of it, as in a quadtree, until a leaf of 8 x 8 points measures only a few.
 """
 
 import math
@@ -13,169 +13,236 @@ import shapely
 from pipeline.core.compiled import inner, kernel
 from pipeline.core.kernels.polygons import single_parts
 
-BUNDLE = 64  # neighbouring segments that share a bounding box
-LEAF = 8
-SLACK = 1e-6  # keeps a segment that rounding alone would drop
+GROUP = 64  # neighbouring segments that share a bounding box
+LEAF = 8  # points along the side of the smallest block
+ROUNDING = 1e-6  # keeps a segment that rounding alone would drop
+TOUCHING = 1e-3  # Nearer than this, the direction to a segment is not known.
+
+START_X, START_Y, RUN_X, RUN_Y, INVERSE_SQUARED_LENGTH = range(5)  # the columns of `segments`
+WEST, SOUTH, EAST, NORTH = range(4)  # the columns of `boxes`
+DISTANCE, GRADIENT_X, GRADIENT_Y = range(3)  # the rows of `at_centre`
+POINT_X, POINT_Y, NEAREST = range(3)  # the rows of `leaf`
+
+Segment = tuple[float, float, float, float, float]
 
 
 @dataclass(frozen=True)
 class Segments:
-    rows: np.ndarray  # x, y, dx, dy, 1 / length squared (0 for a point)
-    boxes: np.ndarray  # of each bundle
+    """Straight segments, ordered so that each run of GROUP lies close together."""
+
+    segments: np.ndarray  # A point is a segment whose last three columns are 0.
+    boxes: np.ndarray  # of each group
 
     @classmethod
     def of(cls, geometry: np.ndarray) -> "Segments":
-        """From lines, points and the outlines of polygons."""
-        start, end = _ends(geometry)
-        order = _compact_order(start)
-        start, end = start[order], end[order]
+        """Take lines, points and the outlines of polygons."""
+        start, end = _end_points(geometry)
+        order = _sort_tile_order(start)
+        start = start[order]
+        end = end[order]
         squared = ((end - start) ** 2).sum(axis=1)
         inverse = np.divide(1, squared, out=np.zeros_like(squared), where=squared > 0)
-        firsts = np.arange(0, len(start), BUNDLE)
-        low = np.minimum.reduceat(np.minimum(start, end), firsts)
-        high = np.maximum.reduceat(np.maximum(start, end), firsts)
-        return cls(np.column_stack([start, end - start, inverse]), np.hstack([low, high]))
+        group_starts = np.arange(0, len(start), GROUP)
+        south_west = np.minimum.reduceat(np.minimum(start, end), group_starts)
+        north_east = np.maximum.reduceat(np.maximum(start, end), group_starts)
+        segments = np.column_stack([start, end - start, inverse])
+        return cls(segments, np.hstack([south_west, north_east]))
 
     def distance(self, xs: np.ndarray, ys: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-        """In the CRS's unit. Blocks with no `wanted` point are left NaN."""
-        out = np.full(wanted.shape, np.nan, np.float32)
-        near = np.empty(len(self.rows), np.int32)  # Only the pages that get used take memory.
-        count = _near_bundles(self.boxes, xs, ys, near)
+        """Return distances in the CRS's unit. Leaves with no `wanted` point are left NaN."""
+        near = np.empty(len(self.segments), np.int32)  # Only the pages that get used take memory.
+        count = _list_near_groups(self.boxes, xs, ys, near)
+        # Level 0 is a leaf, and each level's blocks are twice as wide. The last is the lattice.
         levels = ((max(wanted.shape) - 1) // LEAF).bit_length() + 2
-        lists, sizes = np.empty((levels, count), np.int32), np.full(levels, count)
-        lists[-1] = near[:count]
-        work = np.empty((3, count)), np.empty((3, LEAF * LEAF))
-        _measure(self.rows, lists, sizes, xs, ys, wanted, *work, out)
+        candidates = np.empty((levels, count), np.int32)
+        candidates[-1] = near[:count]
+        counts = np.full(levels, count)
+        at_centre = np.empty((3, count))
+        leaf = np.empty((3, LEAF * LEAF))
+        out = np.full(wanted.shape, np.nan, np.float32)
+        _measure(self.segments, candidates, counts, xs, ys, wanted, at_centre, leaf, out)
         return out
 
 
-def _ends(geometry: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _end_points(geometry: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the start and the end of every segment."""
     parts, _ = single_parts(geometry)
     dimensions = shapely.get_dimensions(parts)
+    points = shapely.get_coordinates(parts[dimensions == 0])
     lines = np.concatenate([parts[dimensions == 1], shapely.get_rings(parts[dimensions == 2])])
     vertices, line = shapely.get_coordinates(lines, return_index=True)
     joined = line[1:] == line[:-1]
-    points = shapely.get_coordinates(parts[dimensions == 0])
-    return np.vstack([vertices[:-1][joined], points]), np.vstack([vertices[1:][joined], points])
+    starts = np.vstack([vertices[:-1][joined], points])
+    ends = np.vstack([vertices[1:][joined], points])
+    return starts, ends
 
 
-def _compact_order(points: np.ndarray) -> np.ndarray:
-    """Into strips by x, then along each strip by y, so that a bundle's box is small."""
+def _sort_tile_order(points: np.ndarray) -> np.ndarray:
+    """Order points into strips by x, then along each strip by y, so that a group's box is small."""
+    x, y = points.T
+    strip_size = math.isqrt(len(points) * GROUP)
     strip = np.empty(len(points), np.int64)
-    strip[np.argsort(points[:, 0])] = np.arange(len(points)) // math.isqrt(len(points) * BUNDLE)
-    return np.lexsort((points[:, 1], strip))
+    strip[np.argsort(x)] = np.arange(len(points)) // strip_size
+    return np.lexsort((y, strip))
 
 
 @kernel
-def _near_bundles(boxes: np.ndarray, xs: np.ndarray, ys: np.ndarray, near: np.ndarray) -> int:
-    """List the segments of every bundle that may hold the nearest one to some point."""
-    west, east, north, south = xs[0], xs[-1], ys[0], ys[-1]
-    reach = np.inf
-    for b in range(len(boxes)):
-        dx = max(boxes[b, 2] - west, east - boxes[b, 0])
-        dy = max(boxes[b, 3] - south, north - boxes[b, 1])
-        reach = min(reach, dx * dx + dy * dy)
-    size = 0
-    for b in range(len(boxes)):
-        dx = max(max(boxes[b, 0] - east, west - boxes[b, 2]), 0.0)
-        dy = max(max(boxes[b, 1] - north, south - boxes[b, 3]), 0.0)
-        if dx * dx + dy * dy <= reach:
-            for s in range(b * BUNDLE, min(b * BUNDLE + BUNDLE, len(near))):
-                near[size] = s
-                size += 1
-    return size
+def _list_near_groups(boxes: np.ndarray, xs: np.ndarray, ys: np.ndarray, near: np.ndarray) -> int:
+    """List in `near` the segments of each group that may hold a point's nearest, and count them."""
+    west = xs[0]
+    east = xs[-1]
+    north = ys[0]
+    south = ys[-1]
+    upper_bound = np.inf  # on any point's squared distance to its nearest segment
+    for group in range(len(boxes)):
+        dx = max(boxes[group, EAST] - west, east - boxes[group, WEST])
+        dy = max(boxes[group, NORTH] - south, north - boxes[group, SOUTH])
+        upper_bound = min(upper_bound, dx * dx + dy * dy)
+    count = 0
+    for group in range(len(boxes)):
+        dx = max(max(boxes[group, WEST] - east, west - boxes[group, EAST]), 0.0)
+        dy = max(max(boxes[group, SOUTH] - north, south - boxes[group, NORTH]), 0.0)
+        if dx * dx + dy * dy <= upper_bound:
+            for index in range(group * GROUP, min((group + 1) * GROUP, len(near))):
+                near[count] = index
+                count += 1
+    return count
 
 
 @kernel
 def _measure(
-    rows: np.ndarray,
-    lists: np.ndarray,
-    sizes: np.ndarray,
+    segments: np.ndarray,
+    candidates: np.ndarray,
+    counts: np.ndarray,
     xs: np.ndarray,
     ys: np.ndarray,
     wanted: np.ndarray,
-    scratch: np.ndarray,
-    points: np.ndarray,
+    at_centre: np.ndarray,
+    leaf: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Walk the leaves in Z order, narrowing the list on entering each larger block."""
+    """Walk the leaves in Z order, narrowing the candidates on entering each larger block.
+
+    `candidates` and `counts` have a row for each level. `at_centre` and `leaf` are scratch arrays.
+    """
     height, width = wanted.shape
-    top, px, py, squared = len(lists) - 2, points[0], points[1], points[2]
-    for leaf in range(1 << 2 * top):
-        i = j = 0
-        for bit in range(top):
-            i |= (leaf >> 2 * bit + 1 & 1) * LEAF << bit
-            j |= (leaf >> 2 * bit & 1) * LEAF << bit
-        if i >= height or j >= width:
+    top_level = len(candidates) - 2
+    point_x = leaf[POINT_X]
+    point_y = leaf[POINT_Y]
+    nearest = leaf[NEAREST]  # Distances stay squared until the last step.
+    for z_index in range(1 << (2 * top_level)):
+        top, left = _leaf_corner(z_index, top_level)
+        if top >= height or left >= width:
             continue
-        needed = False
-        for k in range(LEAF * LEAF):
-            row, col = min(i + k // LEAF, height - 1), min(j + k % LEAF, width - 1)
-            px[k], py[k], squared[k] = xs[col], ys[row], np.inf
-            needed |= wanted[row, col]
-        for level in range(top, -1 if needed else 0, -1):
-            if leaf & (1 << 2 * level) - 1 == 0:
-                east, south = min(j + (LEAF << level), width), min(i + (LEAF << level), height)
-                box = (xs[j], ys[south - 1], xs[east - 1], ys[i])
-                sizes[level] = _narrow(rows, lists, level, sizes[level + 1], box, scratch)
-        if not needed:
+        is_wanted = False
+        for point in range(LEAF * LEAF):
+            row = min(top + point // LEAF, height - 1)
+            col = min(left + point % LEAF, width - 1)
+            point_x[point] = xs[col]
+            point_y[point] = ys[row]
+            nearest[point] = np.inf
+            is_wanted |= wanted[row, col]
+
+        lowest_level = 0 if is_wanted else 1
+        for level in range(top_level, lowest_level - 1, -1):
+            leaves_in_block = 1 << (2 * level)
+            is_first_leaf = z_index & (leaves_in_block - 1) == 0
+            if is_first_leaf:
+                right = min(left + (LEAF << level), width)
+                bottom = min(top + (LEAF << level), height)
+                box = (xs[left], ys[bottom - 1], xs[right - 1], ys[top])
+                count = counts[level + 1]
+                counts[level] = _narrow(segments, candidates, level, count, box, at_centre)
+        if not is_wanted:
             continue
-        for c in range(sizes[0]):
-            s = lists[0, c]
-            segment = (rows[s, 0], rows[s, 1], rows[s, 2], rows[s, 3], rows[s, 4])
-            for k in range(len(squared)):
-                dx, dy = _offset(segment, px[k], py[k])
-                found = dx * dx + dy * dy
-                squared[k] = found if found < squared[k] else squared[k]
-        for k in range(len(squared)):
-            squared[k] = math.sqrt(squared[k])
-        for row in range(min(LEAF, height - i)):
-            for col in range(min(LEAF, width - j)):
-                out[i + row, j + col] = squared[row * LEAF + col]
+
+        for candidate in range(counts[0]):
+            segment = _segment(segments, candidates[0, candidate])
+            for point in range(len(nearest)):
+                dx, dy = _offset(segment, point_x[point], point_y[point])
+                squared = dx * dx + dy * dy
+                nearest[point] = squared if squared < nearest[point] else nearest[point]
+        for point in range(len(nearest)):
+            nearest[point] = math.sqrt(nearest[point])
+        for row in range(min(LEAF, height - top)):
+            for col in range(min(LEAF, width - left)):
+                out[top + row, left + col] = nearest[row * LEAF + col]
+
+
+@inner
+def _leaf_corner(z_index: int, bits: int) -> tuple[int, int]:
+    """Return a leaf's first row and column. Its index in Z order interleaves their bits."""
+    row = 0
+    col = 0
+    for bit in range(bits):
+        row |= ((z_index >> (2 * bit + 1)) & 1) << bit
+        col |= ((z_index >> (2 * bit)) & 1) << bit
+    return row * LEAF, col * LEAF
 
 
 @inner
 def _narrow(
-    rows: np.ndarray,
-    lists: np.ndarray,
+    segments: np.ndarray,
+    candidates: np.ndarray,
     level: int,
-    size: int,
+    count: int,
     box: tuple[float, float, float, float],
-    scratch: np.ndarray,
+    at_centre: np.ndarray,
 ) -> int:
-    """Keep, from the list above, the segments that the centre's nearest does not beat everywhere.
+    """Keep those of the level above's `count` candidates that may be nearest somewhere in the box.
 
-    Distance to a segment is convex, so it lies above its tangent plane at the centre; distance
-    to the nearest lies under its own plane plus a bend. This bound stays tight far from any line.
+    Distance to a segment is convex, so it lies above its tangent plane at the box's centre.
+    Distance to the centre's nearest segment lies under its own plane plus a term for curvature.
+    This bound stays tight far from any line. Returns how many are kept.
     """
-    x, y = (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
-    half_x, half_y = box[2] - x, box[3] - y
+    west, south, east, north = box
+    x = (west + east) / 2
+    y = (south + north) / 2
+    half_width = east - x
+    half_height = north - y
     best = 0
-    for c in range(size):
-        s = lists[level + 1, c]
-        dx, dy = _offset((rows[s, 0], rows[s, 1], rows[s, 2], rows[s, 3], rows[s, 4]), x, y)
-        length = math.sqrt(dx * dx + dy * dy)
-        inverse = 1 / length if length > 1e-3 else 0.0
-        scratch[0, c], scratch[1, c], scratch[2, c] = length, dx * inverse, dy * inverse
-        best = c if length < scratch[0, best] else best
-    least, slope_x, slope_y = scratch[0, best], scratch[1, best], scratch[2, best]
-    radius = math.sqrt(half_x * half_x + half_y * half_y)
-    bend = radius * radius / (2 * least) if least > 1e-3 else np.inf
+    for candidate in range(count):
+        dx, dy = _offset(_segment(segments, candidates[level + 1, candidate]), x, y)
+        distance = math.sqrt(dx * dx + dy * dy)
+        inverse = 1 / distance if distance > TOUCHING else 0.0
+        at_centre[DISTANCE, candidate] = distance
+        at_centre[GRADIENT_X, candidate] = dx * inverse
+        at_centre[GRADIENT_Y, candidate] = dy * inverse
+        best = candidate if distance < at_centre[DISTANCE, best] else best
+
+    least = at_centre[DISTANCE, best]
+    best_gradient_x = at_centre[GRADIENT_X, best]
+    best_gradient_y = at_centre[GRADIENT_Y, best]
+    radius = math.sqrt(half_width * half_width + half_height * half_height)
+    curvature = radius * radius / (2 * least) if least > TOUCHING else np.inf
     kept = 0
-    for c in range(size):
-        tilt = abs(scratch[1, c] - slope_x) * half_x + abs(scratch[2, c] - slope_y) * half_y
-        lists[level, kept] = lists[level + 1, c]
-        kept += scratch[0, c] - least <= min(tilt + bend, 2 * radius) + SLACK
+    for candidate in range(count):
+        gain_x = abs(at_centre[GRADIENT_X, candidate] - best_gradient_x) * half_width
+        gain_y = abs(at_centre[GRADIENT_Y, candidate] - best_gradient_y) * half_height
+        most_gain = min(gain_x + gain_y + curvature, 2 * radius)
+        # Writing every candidate, and moving on only past those kept, saves a branch.
+        candidates[level, kept] = candidates[level + 1, candidate]
+        kept += at_centre[DISTANCE, candidate] - least <= most_gain + ROUNDING
     return kept
 
 
 @inner
-def _offset(
-    segment: tuple[float, float, float, float, float], x: float, y: float
-) -> tuple[float, float]:
-    """From the segment's nearest point to (x, y)."""
-    x0, y0, dx, dy, inverse = segment
-    along = ((x - x0) * dx + (y - y0) * dy) * inverse
+def _segment(segments: np.ndarray, index: int) -> Segment:
+    """Return a row as a tuple, which the compiler can keep in registers."""
+    return (
+        segments[index, START_X],
+        segments[index, START_Y],
+        segments[index, RUN_X],
+        segments[index, RUN_Y],
+        segments[index, INVERSE_SQUARED_LENGTH],
+    )
+
+
+@inner
+def _offset(segment: Segment, x: float, y: float) -> tuple[float, float]:
+    """Return the vector from the segment's nearest point to (x, y)."""
+    start_x, start_y, run_x, run_y, inverse_squared_length = segment
+    along = ((x - start_x) * run_x + (y - start_y) * run_y) * inverse_squared_length
     along = along if along > 0.0 else 0.0
     along = along if along < 1.0 else 1.0
-    return x - x0 - along * dx, y - y0 - along * dy
+    return x - start_x - along * run_x, y - start_y - along * run_y
