@@ -18,8 +18,7 @@ from pipeline.core.limits import LIMITS
 from pipeline.factors import KINDS, settings_of
 from pipeline.factors.rusle_settings import RusleSettings, Term
 from pipeline.field.gauges import GaugeSource
-from pipeline.field.pin_sheet import Readings
-from pipeline.field.pins import PinSource
+from pipeline.field.pins import PinSource, Readings
 from pipeline.formats.sources import PointSource, RasterSource
 from pipeline.models import MODELS, Entry
 from pipeline.project.settings import Project

@@ -2,45 +2,25 @@
 
 import numpy as np
 import pandas as pd
-from pydantic import field_validator
 from pyproj import CRS
 
 from pipeline.core.errors import InputError, listed
 from pipeline.core.grid import Bounds
-from pipeline.field.rain import (
-    STATION,
-    RecordColumns,
-    date_columns,
-    mean_annual,
-    refuse_part_of_year,
-)
+from pipeline.field.rain.layouts import date_columns, refuse_part_of_year
+from pipeline.field.rain.names import STATION
+from pipeline.field.rain.settings import GaugeSource, Records
+from pipeline.field.rain.totals import mean_annual
 from pipeline.formats import headers
 from pipeline.formats.joins import join_ids
 from pipeline.formats.labels import fold_labels
 from pipeline.formats.points import Points, read_points
-from pipeline.formats.sources import PointSource, Source
 from pipeline.formats.table_files import Table, read_table
 
+__all__ = ["GaugeSource", "Records", "noting_blanks", "read_gauges"]
 
-class Records(Source, RecordColumns):
-    station: str | None = None
-
-
-class GaugeSource(PointSource, RecordColumns):
-    id: str | None = None
-    records: Records | None = None
-    years: tuple[int, int] | None = None
-
-    @field_validator("years", mode="before")
-    @classmethod
-    def _first_and_last(cls, years: object) -> object:
-        pair = isinstance(years, list | tuple) and [type(year) for year in years] == [int, int]
-        if years is None or (pair and 1800 <= years[0] <= years[1]):  # type: ignore[index]
-            return years
-        raise ValueError(
-            "needs the first and the last year as Western years, as in [2008, 2011], even if the "
-            "records have ROC years (add 1911 to those)."
-        )
+# With this many rows for each place, a table is taken for records, not for repeat samples.
+MOST_ROWS_WITH_DATES = 1.5
+FEWEST_ROWS_WITHOUT_DATES = 6
 
 
 def read_gauges(
@@ -55,16 +35,17 @@ def read_gauges(
     columns = [name for name in (source.id, source.value, *(source.date or ())) if name]
     points = read_points(source, key, crs, near, notes, columns)
     if source.records:
-        return points, _joined(points.table, source, source.records, f"{key}.records", notes)
+        return points, _from_records(points.table, source, source.records, f"{key}.records", notes)
     if source.date or not source.value:
         return _from_own_rows(points, source, notes)
-    _check_not_records(points, source, key)
+    _refuse_records(points, source, key)
     return points, noting_blanks(points.table, source.value, notes)
 
 
 def noting_blanks(
     table: Table, column: str, notes: list[str], fate: str = "left out"
 ) -> np.ndarray:
+    """A column's numbers, with a note that says what becomes of its blank rows."""
     values = table.numbers(column)
     blank = np.isnan(values)
     if blank.all():
@@ -75,19 +56,22 @@ def noting_blanks(
     return values
 
 
-def _check_not_records(points: Points, source: GaugeSource, key: str) -> None:
-    """Averaged as repeats on one spot, daily records would pass for a year's rain."""
+def _refuse_records(points: Points, source: GaugeSource, key: str) -> None:
+    """Stops at records, which averaged as repeats on one spot would pass for a year's rain."""
     table = points.table
-    spots = len(np.unique(points.x + 1j * points.y))
+    places = len(np.unique(points.x + 1j * points.y))
     dated = bool(date_columns(table, None))
-    # Rows without coordinates count, since those may be written only on a station's first row.
-    repeats = len(table.file_rows) / spots > 1.5 if dated else len(table) / spots >= 6
+    if dated:
+        # Rows without coordinates count, since those may be written only on a station's first row.
+        repeats = len(table.file_rows) / places > MOST_ROWS_WITH_DATES
+    else:
+        repeats = len(table) / places >= FEWEST_ROWS_WITHOUT_DATES
     if source.value and (dated or repeats):
         refuse_part_of_year(table, source.value)
     if repeats and source.date is None:
         raise InputError(
-            f"{table.name}: it has {len(table.file_rows):,} rows for {spots:,} places. If they are "
-            f'rain records, set {key}.date to their date column, or to ["year", "month"]. To '
+            f"{table.name}: it has {len(table.file_rows):,} rows for {places:,} places. If they "
+            f'are rain records, set {key}.date to their date column, or to ["year", "month"]. To '
             "average the rows of each place, set date = []."
         )
     if source.years:
@@ -99,6 +83,7 @@ def _check_not_records(points: Points, source: GaugeSource, key: str) -> None:
 def _from_own_rows(
     points: Points, source: GaugeSource, notes: list[str]
 ) -> tuple[Points, np.ndarray]:
+    """The gauges and their mean annual totals, from records with coordinates on every row."""
     table = points.table
     dated = date_columns(table, source.date)
     if dated and len(table) < len(table.file_rows) / 2:
@@ -106,47 +91,67 @@ def _from_own_rows(
             f"{table.name}: most rows have no coordinates. Fill them in, or name a table of "
             f"gauges in {table.key}.path and this one in {table.key}.records."
         )
-    names = [table.position(source.id)] if source.id else headers.matching(table, STATION)
-    table = headers.without_summaries(table, [*names[:1], *dated], notes)
+    named = [table.position(source.id)] if source.id else headers.matching(table, STATION)[:1]
+    table = headers.without_summaries(table, named + dated, notes)
     kept = np.isin(points.table.rows, table.rows)
-    x, y = points.x[kept], points.y[kept]
-    label = _folded(headers.filled_down(table.text(names[0]))) if names else np.full(len(x), "")
-    rows = pd.DataFrame(
-        {at: headers.filled_down(table.text(at)) for at in dated} | {"x": x, "y": y}
-    )
-    # A place is one station however it is spelt, unless two names report there on one date.
-    shared = rows.assign(twice=rows.duplicated()).groupby(["x", "y"])["twice"].transform("any")
-    rows["name"] = np.where(shared, label, "") if dated else np.arange(len(rows))
-    codes = rows.groupby(["x", "y", "name"]).ngroup().to_numpy()
-    first = np.unique(codes, return_index=True)[1]
-    label = label[first].astype(object)
-    unclear = (label == "") | pd.Series(label).duplicated(keep=False).to_numpy()
-    by_row = label + " (row " + table.rows[first].astype(str).astype(object) + ")"
-    stations = np.where(unclear, np.where(label == "", "the gauge" + by_row, by_row), label)
-    means = mean_annual(table, stations[codes], source, source.years, notes)
-    gauges = Points(table.take(first), x[first], y[first], points.crs)
+    x = points.x[kept]
+    y = points.y[kept]
+    names = _station_names(table, named[0]) if named else np.full(len(table), "", object)
+    gauge_of_row = _gauge_numbers(table, x, y, names, dated)
+    _, first_rows = np.unique(gauge_of_row, return_index=True)
+    stations = _distinct_names(names[first_rows], table.rows[first_rows])
+    means = mean_annual(table, stations[gauge_of_row], source, source.years, notes)
+    gauges = Points(table.take(first_rows), x[first_rows], y[first_rows], points.crs)
     return gauges, means.reindex(stations).to_numpy(float)
 
 
-def _joined(
+def _gauge_numbers(
+    table: Table, x: np.ndarray, y: np.ndarray, names: np.ndarray, dated: list[int]
+) -> np.ndarray:
+    """A number for each row, which the rows of one gauge share."""
+    rows = pd.DataFrame({"x": x, "y": y})
+    if dated:
+        for at in dated:
+            rows[f"date {at}"] = pd.factorize(headers.filled_down(table.text(at)))[0]
+        # A place is one station however it is spelt, unless two names report there on one date.
+        shared = rows.duplicated().groupby([x, y]).transform("any")
+        rows["name"] = np.where(shared, names, "")
+    else:
+        rows["name"] = np.arange(len(rows))
+    return rows.groupby(["x", "y", "name"]).ngroup().to_numpy()
+
+
+def _distinct_names(names: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The gauges' names, with the row added to those that are blank or repeated."""
+    repeated = pd.Series(names).duplicated(keep=False)
+    distinct = [
+        name if name and not twice else f"{name or 'the gauge'} (row {row})"
+        for name, row, twice in zip(names, rows, repeated, strict=True)
+    ]
+    return np.array(distinct, object)
+
+
+def _from_records(
     gauges: Table, source: GaugeSource, records: Records, key: str, notes: list[str]
 ) -> np.ndarray:
-    expect = [name for name in (records.value, *(records.date or ())) if name]
-    table = read_table(records, key, [records.station or STATION, *expect])
+    """The mean annual total of each gauge, from records in a table of their own."""
+    expected = [name for name in (records.value, *(records.date or ())) if name]
+    table = read_table(records, key, [records.station or STATION, *expected])
     table, _ = headers.without_unit_row(table)
     same_name = source.id if source.id in table.columns else None
     station = headers.need_named(table, records.station or same_name, STATION, f"{key}.station")
     table = headers.without_summaries(table, [station, *date_columns(table, records.date)], notes)
-    stations = _folded(headers.filled_down(table.text(station)))
-    means = mean_annual(table, stations, records, source.years, notes).reindex(np.unique(stations))
-    ids = gauges.text(source.id or "")
-    at = join_ids(gauges, ids, table.name, means.index.to_numpy(object), notes)
-    values = np.append(means, np.nan)[at]
+    stations = _station_names(table, station)
+    means = mean_annual(table, stations, records, source.years, notes)
+    recorded = np.sort(pd.unique(stations))
+    positions = join_ids(gauges, gauges.text(source.id or ""), table.name, recorded, notes)
+    values = np.where(positions >= 0, means.reindex(recorded).to_numpy(float)[positions], np.nan)
     if np.isnan(values).all():
         raise InputError(f"{table.name}: no gauge of {gauges.name} has a complete year.")
     return values
 
 
-def _folded(texts: np.ndarray) -> np.ndarray:
-    codes, levels = fold_labels(texts)
+def _station_names(table: Table, at: int) -> np.ndarray:
+    """Each row's station, filled down, and in one spelling."""
+    codes, levels = fold_labels(headers.filled_down(table.text(at)))
     return np.array([*levels, ""], object)[codes]

@@ -10,9 +10,8 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from pipeline.core.errors import InputError
-from pipeline.field.pin_rates import read_rates
-from pipeline.field.pin_sheet import Readings
-from pipeline.field.pins import PinSource, read_pins
+from pipeline.field.pins import PinSource, Readings, read_pins
+from pipeline.field.pins.rates import read_rates
 
 # 100 days apart, so that 1 mm a visit is UNIT mm/yr.
 D = [dt.date(2008, 9, 8) + dt.timedelta(100 * n) for n in range(8)]

@@ -1,0 +1,15 @@
+"""Erosion pins: the sites, and the rate at each, from a column or from a field sheet.
+
+A field sheet passes through these modules in turn:
+
+- `layouts` says which columns hold what. A new layout is one function there.
+- `sheet` reshapes any layout to one long table, with a row for each pin and visit.
+- `intervals` applies the rules for resets, repeats and missed visits to that table.
+- `checks` asks whether the readings could be true.
+- `rates` sums the intervals into each site's rate.
+"""
+
+from pipeline.field.pins.settings import PinSource, Readings, is_mm_a_year
+from pipeline.field.pins.sites import Pins, read_pins
+
+__all__ = ["PinSource", "Pins", "Readings", "is_mm_a_year", "read_pins"]

@@ -1,0 +1,112 @@
+"""The pin sites: where they are, and the rate measured at each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import pyproj
+
+from pipeline.core.errors import InputError, Problems, listed
+from pipeline.core.grid import Bounds
+from pipeline.core.limits import within_limit
+from pipeline.field.pins.rates import read_rates
+from pipeline.field.pins.settings import PinSource
+from pipeline.formats.joins import join_ids
+from pipeline.formats.points import read_points
+from pipeline.formats.table_files import Table, is_table
+
+# A copy of the rates that readings give may have been rounded to one decimal.
+ROUNDING = 0.051
+
+
+@dataclass(frozen=True)
+class Pins:
+    """The sites, in the order of their file."""
+
+    ids: np.ndarray
+    x: np.ndarray
+    y: np.ndarray
+    measured: np.ndarray  # NaN where it is blank.
+    table: Table
+    crs: pyproj.CRS  # The file's own.
+    rates: pd.DataFrame | None = None  # From pin readings: one row for each site.
+    unit: str = "mm/yr"  # Of `measured`.
+
+    def take(self, chosen: np.ndarray) -> "Pins":
+        """The sites that a mask or an array of positions chooses."""
+        rates = None if self.rates is None else self.rates.iloc[chosen].reset_index(drop=True)
+        return replace(
+            self,
+            ids=self.ids[chosen],
+            x=self.x[chosen],
+            y=self.y[chosen],
+            measured=self.measured[chosen],
+            table=self.table.take(chosen),
+            rates=rates,
+        )
+
+    def refuse_measured(self, values: np.ndarray, key: str, column: str) -> None:
+        """Stops if a factor is the answer itself: it would score perfectly and predict nothing."""
+        tolerance = 0 if self.rates is None else ROUNDING
+        if np.allclose(values, self.measured, rtol=0, atol=tolerance, equal_nan=True):
+            raise InputError(
+                f"{key}: {self.table.name}, column '{column}' is the measured value itself. "
+                "Remove the factor."
+            )
+
+    def named(self, chosen: np.ndarray) -> str:
+        """The chosen sites for a message: 'site S1' or 'sites S1 and S2'."""
+        ids = self.ids[chosen]
+        return f"{'site' if len(ids) == 1 else 'sites'} {listed(ids)}"
+
+
+def read_pins(
+    source: PinSource,
+    crs: pyproj.CRS | None,
+    near: Bounds | None,
+    notes: list[str],
+    surveyed: Sequence[str] = (),
+) -> Pins:
+    """Reads the sites. `surveyed` are the columns that factors use, which a layer must be told."""
+    columns = [name for name in (source.id, source.value) if name]
+    if not is_table(source.path):
+        columns += surveyed
+    problems = Problems()
+    with problems.collect():
+        points = read_points(source, "pins", crs, near, notes, columns)
+    with problems.collect():
+        rates = read_rates(source.readings, notes) if source.readings else None
+    problems.raise_any()
+
+    table = points.table
+    within_limit("sites", len(table), table.name, "The pins table has one row for each site.")
+    ids = _site_ids(table, source.id)
+    if source.readings and rates is not None:
+        rates = _in_order_of_sites(rates, source.readings.path.name, table, ids, notes)
+        measured = rates["rate"].to_numpy()
+    else:
+        measured = table.numbers(source.value or "")
+    return Pins(ids, points.x, points.y, measured, table, points.crs, rates, source.unit)
+
+
+def _site_ids(table: Table, column: str | None) -> np.ndarray:
+    """The names in the column. Without one, the sites are numbered."""
+    if column:
+        ids = table.text(column)
+        by_row = "row " + table.rows.astype(str).astype(object)
+        return np.where(ids == "", by_row, ids)
+    # Rows that were left out keep their numbers, so that the rest can be found in the file.
+    numbers = np.searchsorted(table.file_rows, table.rows) + 1
+    return numbers.astype(str).astype(object)
+
+
+def _in_order_of_sites(
+    rates: pd.DataFrame, sheet_name: str, table: Table, ids: np.ndarray, notes: list[str]
+) -> pd.DataFrame:
+    """The sheet's rates with one row for each located site, which is blank if it was not read."""
+    positions = join_ids(table, ids, sheet_name, rates["site"].to_numpy(object), notes)
+    rates = rates.reindex(positions).reset_index(drop=True)
+    counts = ["pins", "resets", "lost"]
+    rates[counts] = rates[counts].fillna(0).astype(int)
+    return rates.assign(site=ids)
