@@ -8,7 +8,8 @@ from sklearn.utils import check_random_state
 from pipeline.models.base import Model, State, StoredState
 from pipeline.models.checks import check_count
 from pipeline.models.forest.growth import grow_forest
-from pipeline.models.forest.sums import forest_mean, pack
+from pipeline.models.forest.packing import pack
+from pipeline.models.forest.sums import forest_mean
 from pipeline.models.forest.trees import Trees
 
 

@@ -5,11 +5,12 @@ import pytest
 from scipy.spatial.distance import cdist
 from scipy.stats import lognorm
 
-from pipeline.models import gp_posterior, make_model
-from pipeline.models.gp_covariance import covariance
-from pipeline.models.gp_inputs import COMPASS
-from pipeline.models.gp_warp import Warp
-from pipeline.models.gp_weights import JITTER, LEVEL, posterior_means
+from pipeline.models import make_model
+from pipeline.models.gp import kernels
+from pipeline.models.gp.features import COMPASS
+from pipeline.models.gp.sampler import JITTER, LEVEL_VARIANCE, posterior_means
+from pipeline.models.gp.terms import Weights
+from pipeline.models.gp.warp import Warp
 
 LEVELS = (("bare", "natural", "remediated"), None, COMPASS, None)
 CASES, SHARES = np.arange(3)[:, None], np.array([0.3, 0.7, 0])
@@ -25,61 +26,106 @@ def sites(n, seed=0):
     return np.column_stack([cover, height, aspect, distance, x, y]), rate
 
 
-def fitted(X, y, levels=LEVELS):
-    return make_model("gp", levels).fit(X, y)
+def fitted(X, y, **settings):
+    return make_model("gp", LEVELS, **settings).fit(X, y)
 
 
-def dense_terms(a, b):
-    """Each term over numbers and place, in float64."""
-    a, b, p = a.astype(float), b.astype(float), a.shape[1] - 2
-    gaps, d = [cdist(a[:, [j]], b[:, [j]]) for j in range(p)], cdist(a[:, p:], b[:, p:])
-    terms = [6 * np.outer(a[:, j], b[:, j]) for j in range(p)]
-    terms += [(1 - gap / 1.25) ** 4 * (1 + 4 * gap / 1.25) for gap in gaps]
-    terms += [(1 + 2 * np.mean([*gaps, d], axis=0)) ** -4]
-    terms += [(1 - d / reach).clip(0) ** 4 for reach in (0.45, 2.2)]
-    terms += [(1 - d / 1.5).clip(0) ** 4 * (1 + 4 * d / 1.5)]
-    for angle in np.radians([0, 45, 90, 135]):
-        turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
-        turn /= [0.9, 0.225]
-        terms += [(1 + cdist(a[:, p:] @ turn, b[:, p:] @ turn) ** 2) ** -2]
-    return terms
+def askey(distance):
+    return (1 - distance).clip(0) ** 4
 
 
-def dense_covariance(model, A, B):
-    terms = dense_terms(model.inputs_.points(A).T, model.inputs_.points(B).T)
-    terms += [A[:, [0]] == B[:, 0], np.exp(np.cos((A[:, [2]] - B[:, 2]) * np.pi / 4) - 1)]
-    return np.tensordot(model.posterior_.weights[:-1], terms, 1)
+def wendland(distance):
+    return askey(distance) * (1 + 4 * distance)
 
 
-@pytest.mark.parametrize("n_numbers", [0, 2, 40])
-def test_every_term_is_its_formula_and_a_covariance(n_numbers):
-    points = np.random.default_rng(0).uniform(-0.5, 0.5, (140, n_numbers + 2)).astype(np.float32)
-    expected = dense_terms(points, points)
-    for alone, term in zip(np.eye(len(expected)), expected, strict=True):
-        np.testing.assert_allclose(covariance(points, alone), term, atol=2e-6)
-        assert np.linalg.eigvalsh(term)[0] > -1e-9
+def anisotropic(a, b, degrees_from_east):
+    angle = np.radians(degrees_from_east)
+    rotation = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+    stretch = rotation / [0.9, 0.225]
+    return (1 + cdist(a @ stretch, b @ stretch) ** 2) ** -2
+
+
+def plain_point_covariance(a, b, weights):
+    """State the terms over numbers and location in plain NumPy, in float64."""
+    a_numbers, a_location = np.split(a.astype(float), [-2], axis=1)
+    b_numbers, b_location = np.split(b.astype(float), [-2], axis=1)
+    distance = cdist(a_location, b_location)
+    gaps = np.abs(a_numbers[:, None] - b_numbers)
+    mean_gap = np.dstack([gaps, distance]).mean(axis=2)
+    return (
+        6 * (a_numbers * weights.trends) @ b_numbers.T
+        + wendland(gaps / 1.25) @ weights.curves
+        + weights.joint * (1 + 2 * mean_gap) ** -4
+        + weights.short_range * askey(distance / 0.45)
+        + weights.long_range * askey(distance / 2.2)
+        + weights.broad * wendland(distance / 1.5)
+        + weights.east * anisotropic(a_location, b_location, 0)
+        + weights.northeast * anisotropic(a_location, b_location, 45)
+        + weights.north * anisotropic(a_location, b_location, 90)
+        + weights.northwest * anisotropic(a_location, b_location, 135)
+    )
+
+
+def plain_covariance(model, A, B):
+    """State a fitted model's prior covariance between rows, without the noise."""
+    weights = model.posterior_.weights
+    cover_weight, aspect_weight = weights.categories
+    same_cover = A[:, [0]] == B[:, 0]
+    turn = (A[:, [2]] - B[:, 2]) * np.pi / 4
+    a = model.feature_map_.transform(A).points
+    b = model.feature_map_.transform(B).points
+    return (
+        plain_point_covariance(a, b, weights)
+        + cover_weight * same_cover
+        + aspect_weight * np.exp(np.cos(turn) - 1)
+    )
+
+
+@pytest.mark.parametrize(("n_numbers", "n_points"), [(0, 140), (2, 140), (40, 50)])
+def test_every_term_is_its_formula_and_a_covariance(n_numbers, n_points):
+    rng = np.random.default_rng(0)
+    points = rng.uniform(-0.5, 0.5, (n_points, n_numbers + 2)).astype(np.float32)
+    prior = Weights.prior(n_numbers, 0, 1.5)
+    for one_term in map(prior.with_vector, np.eye(len(prior.vector()))):
+        expected = plain_point_covariance(points, points, one_term)
+        np.testing.assert_allclose(kernels.covariance(points, one_term), expected, atol=2e-6)
+        assert np.linalg.eigvalsh(expected).min() > -1e-9
 
 
 def test_mean_and_spread_equal_dense_kriging():
-    (X, y), new = sites(55), sites(200, seed=1)[0]
+    X, y = sites(55)
     y[0] += 3
+    new, _ = sites(200, seed=1)
     model = fitted(X, y)
-    warp, noise = model.warp_, model.posterior_.weights[-1]
-    z, k = warp.apply(y), dense_covariance(model, new, X)
-    K = dense_covariance(model, X, X) + noise * np.eye(55)
+    warp = model.warp_
+    noise = model.posterior_.weights.noise
+    z = warp.apply(y)
+    k = plain_covariance(model, new, X)
+    K = plain_covariance(model, X, X) + noise * np.eye(55)
     # A vast constant term stands for the unknown overall level.
     amplitude = z @ np.linalg.solve(K + 1e6, z) / 54
-    unseen = 1 / np.diag(np.linalg.inv(K))
-    missed = np.linalg.solve(K + 1e6, z) * unseen
-    extra = (missed**2 / 4 / amplitude - unseen).clip(0)
+    held_out = 1 / np.diag(np.linalg.inv(K))
+    missed = np.linalg.solve(K + 1e6, z) * held_out
+    extra = (missed**2 / 4 / amplitude - held_out).clip(0)
     assert extra.argmax() == 0
     mean = (k + 1e6) @ np.linalg.solve(K + 1e6 + np.diag(extra), z)
-    mean = warp.mean(mean, amplitude * unseen.mean())
-    prior = np.diag(dense_covariance(model, new, new)) + noise
+    mean = warp.mean(mean, amplitude * held_out.mean())
+    prior = np.diag(plain_covariance(model, new, new)) + noise
     variance = amplitude * (prior - np.diag(k @ np.linalg.solve(K, k.T)))
     by_case, spread = model.predict_cases(new, *NO_CASES)
     np.testing.assert_allclose(by_case[0], mean, atol=1e-4)
-    np.testing.assert_allclose(spread, warp.stretch(mean) * variance**0.5, rtol=1e-3)
+    np.testing.assert_allclose(spread, warp.inverse_slope(mean) * variance**0.5, rtol=1e-3)
+
+
+def test_joint_covariance_equals_dense_kriging():
+    X, y = sites(55)
+    new, _ = sites(30, seed=1)
+    model = fitted(X, y)
+    covariance, noise = model.covariance(new)
+    k = plain_covariance(model, new, X)
+    K = plain_covariance(model, X, X) + noise * np.eye(55)
+    expected = plain_covariance(model, new, new) - k @ np.linalg.solve(K, k.T)
+    np.testing.assert_allclose(covariance, expected, atol=1e-5)
 
 
 def test_sampler_finds_the_posterior_that_quadrature_gives():
@@ -87,15 +133,15 @@ def test_sampler_finds_the_posterior_that_quadrature_gives():
     group = np.arange(n) // 3
     terms, shapes = np.array([group[:, None] == group, np.eye(n)], float), np.array([1.0, 2.0])
     targets = rng.normal(size=(n, 2)) + np.outer(rng.normal(size=4)[group], [2, 1])
-    log_slopes = np.array([3.0, 0.0])
+    log_jacobians = np.array([3.0, 0.0])
     grid = np.stack(np.meshgrid(*[np.arange(0.025, 9, 0.05)] * 2), axis=-1).reshape(-1, 2)
-    K = np.tensordot(grid, terms, 1) + LEVEL + JITTER * np.eye(n)
+    K = np.tensordot(grid, terms, 1) + LEVEL_VARIANCE + JITTER * np.eye(n)
     squares = (targets * np.linalg.solve(K, targets[None])).sum(axis=1)
     prior = (grid ** (shapes - 1) * np.exp(-grid)).prod(axis=1)
     mass = (prior * np.linalg.det(K) ** -0.5)[:, None] * squares ** (-(n - 1) / 2)
-    mass *= np.exp(log_slopes)
+    mass *= np.exp(log_jacobians)
     mass /= mass.sum()
-    runs = [posterior_means(terms, shapes, targets, log_slopes, rng) for _ in range(60)]
+    runs = [posterior_means(terms, shapes, targets, log_jacobians, rng) for _ in range(60)]
     weights, chances = np.mean(runs, axis=0)
     np.testing.assert_allclose(weights / 3, mass.sum(axis=1) @ (grid.T / grid.sum(1)).T, atol=0.015)
     np.testing.assert_allclose(chances, mass.sum(axis=0), atol=0.015)
@@ -158,10 +204,9 @@ def test_units_of_numbers_and_place_change_nothing():
     np.testing.assert_allclose(fitted(X * units, y).predict(X * units), fitted(X, y).predict(X))
 
 
-def test_many_sites_are_solved_in_parts(monkeypatch):
-    monkeypatch.setattr(gp_posterior, "MOST_SOLVED", 150)
-    monkeypatch.setattr(gp_posterior, "MOST_HEEDED", 64)
-    model, (new, y) = fitted(*sites(400)), sites(500, seed=1)
+def test_many_sites_are_solved_in_parts():
+    model = fitted(*sites(400), max_solved_sites=150, max_variance_sites=63)
+    new, y = sites(500, seed=1)
     (mean,), spread = model.predict_cases(new, *NO_CASES)
     assert np.std(y - mean) < 0.34
     assert 0.7 < np.std((y - mean) / spread) < 1.2

@@ -15,42 +15,46 @@ from typing import NamedTuple
 import numpy as np
 
 from pipeline.core.compiled import inner, kernel
-from pipeline.models.forest.trees import Trees
+from pipeline.models.forest.packing import PackedForest
+from pipeline.models.forest.trees import LEAF
 
 BLOCK = 64
 BLOCKS_IN_PATCH = 64
-ALL_ROWS = np.uint64(2**64 - 1)
+# A mask has a bit for each row of a block.
+ALL_ROWS = np.uint64(2**BLOCK - 1)
+NO_ROWS = np.uint64(0)
+BYTES_IN_MASK = BLOCK // 8
+BYTE_VALUES = 256
 ONE = np.uint64(1)
+# Every tree's first open split hangs from this slot.
+TOP = 0
+# This hangs from a slot below which nothing is open.
+NO_SPLIT = 0
 
 
-class Packed(NamedTuple):
-    """Trees for summing. Nodes with the same column and threshold share a cut; leaves have -1."""
+class _Factors(NamedTuple):
+    """The rows to predict."""
 
-    roots: np.ndarray
-    cut: np.ndarray
-    left: np.ndarray
-    quanta: np.ndarray  # a node's value is origin + quanta x quantum
-    cut_column: np.ndarray
-    cut_threshold: np.ndarray
-    origin: float
-    quantum: float
+    columns: np.ndarray  # a row for each factor
+    lows: np.ndarray  # for each block, each factor's least value
+    highs: np.ndarray  # and its greatest
 
 
 class _Pruned(NamedTuple):
     """The splits that a patch leaves open, numbered from 1 with parents first.
 
-    Split i has the slots 2i (left) and 2i + 1 (right). Every tree's top hangs from slot 0.
+    Split i has the slots 2i (left) and 2i + 1 (right).
     """
 
-    cut: np.ndarray
+    cut: np.ndarray  # of each split
     slot: np.ndarray  # that each split hangs from
-    child: np.ndarray  # the split that hangs from each slot, or 0
-    quanta: np.ndarray  # for each slot, of the leaves reached by keeping right from there
+    child: np.ndarray  # the split that hangs from each slot
+    units: np.ndarray  # for each slot, of the leaves reached by keeping right from there
     is_open: np.ndarray  # for each cut of the forest, whether a split here uses it
 
 
-class _Work(NamedTuple):
-    """Scratch space."""
+class _Scratch(NamedTuple):
+    """Scratch arrays for both walks."""
 
     queue: np.ndarray  # nodes or splits to visit
     carried: np.ndarray  # the slot or the rows that each of them comes with
@@ -58,147 +62,182 @@ class _Work(NamedTuple):
     tallies: np.ndarray  # steps summed by each byte of their rows' mask
 
 
-def pack(trees: Trees) -> Packed:
-    splits = trees.column >= 0
-    keys = trees.column[splits].astype(np.int64) << 32 | trees.threshold[splits].view(np.uint32)
-    keys, cut_of_split = np.unique(keys, return_inverse=True)
-    cut = np.full(len(splits), -1, np.int32)
-    cut[splits] = cut_of_split
-    column, threshold = (keys >> 32).astype(np.uint32), keys.astype(np.uint32).view(np.float32)
-    origin = float(trees.value.min())
-    quantum = float(np.ptp(trees.value)) * len(trees.roots) / 2**61 or 1.0
-    quanta = np.rint((trees.value - origin) / quantum).astype(np.int64)
-    return Packed(trees.roots, cut, trees.left, quanta, column, threshold, origin, quantum)
-
-
-def forest_mean(forest: Packed, X: np.ndarray) -> np.ndarray:
-    """The mean of the trees at each row of X, which is float32."""
+def forest_mean(forest: PackedForest, X: np.ndarray) -> np.ndarray:
+    """Return the mean of the trees at each row of X, which is float32."""
     columns = np.ascontiguousarray(X.T)
-    lows, highs = _ranges(columns, columns, BLOCK)
-    pruned, work = _scratch(forest)
-    totals = np.empty((len(lows), BLOCK), np.int64)
-    patches = zip(*_ranges(lows.T, highs.T, BLOCKS_IN_PATCH), strict=True)
-    for patch, (low, high) in enumerate(patches):
-        n_splits = _prune(forest, low, high, pruned, work.queue, work.carried)
-        tops = np.flatnonzero(pruned.slot[1:n_splits] == 0) + 1
-        cuts = np.flatnonzero(pruned.is_open).astype(np.uint32)
-        _sum_patch(patch, (columns, lows, highs), forest, pruned, tops, cuts, work, totals)
-    return forest.origin + totals.ravel()[: len(X)] * (forest.quantum / len(forest.roots))
+    factors = _Factors(columns, *_ranges(columns, columns, BLOCK))
+    patch_lows, patch_highs = _ranges(factors.lows.T, factors.highs.T, BLOCKS_IN_PATCH)
+    pruned, scratch = _allocate(forest)
+    totals = np.empty((len(factors.lows), BLOCK), np.int64)
+    for patch, (low, high) in enumerate(zip(patch_lows, patch_highs, strict=True)):
+        end = _prune(forest, low, high, pruned, scratch.queue, scratch.carried)
+        top_splits = np.flatnonzero(pruned.slot[1:end] == TOP) + 1
+        open_cuts = np.flatnonzero(pruned.is_open).astype(np.uint32)
+        _sum_patch(patch, factors, forest, pruned, top_splits, open_cuts, scratch, totals)
+    return forest.origin + totals.ravel()[: len(X)] * (forest.unit / len(forest.roots))
 
 
 def _ranges(lows: np.ndarray, highs: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
-    """From bounds with a row for each factor, bounds with a row for each run of `size`."""
+    """From bounds with a row for each factor, return bounds with a row for each run of `size`."""
     starts = np.arange(0, lows.shape[1], size)
-    return (
-        np.minimum.reduceat(lows, starts, axis=1).T.copy(),
-        np.maximum.reduceat(highs, starts, axis=1).T.copy(),
+    run_lows = np.minimum.reduceat(lows, starts, axis=1)
+    run_highs = np.maximum.reduceat(highs, starts, axis=1)
+    return run_lows.T.copy(), run_highs.T.copy()
+
+
+def _allocate(forest: PackedForest) -> tuple[_Pruned, _Scratch]:
+    """Allow for the case that nothing is pruned. Each call has its own, so threads are safe."""
+    size = len(forest.cut) + 2
+    n_cuts = len(forest.cut_column)
+    pruned = _Pruned(
+        cut=np.empty(size, np.uint32),
+        slot=np.empty(size, np.uint32),
+        child=np.empty(size, np.uint32),
+        units=np.empty(size, np.int64),
+        is_open=np.empty(n_cuts, np.bool_),
     )
-
-
-def _scratch(forest: Packed) -> tuple[_Pruned, _Work]:
-    """Room for the case that nothing is pruned. Each call has its own, so threads are safe."""
-    room, n_cuts = len(forest.cut) + 2, len(forest.cut_column)
-    cut, slot, child, queue = np.empty((4, room), np.uint32)
-    pruned = _Pruned(cut, slot, child, np.empty(room, np.int64), np.empty(n_cuts, np.bool_))
-    carried, masks = np.empty(room, np.uint64), np.empty(n_cuts, np.uint64)
-    return pruned, _Work(queue, carried, masks, np.zeros(8 * 256, np.int64))
+    scratch = _Scratch(
+        queue=np.empty(size, np.uint32),
+        carried=np.empty(size, np.uint64),
+        masks=np.empty(n_cuts, np.uint64),
+        tallies=np.zeros(BYTES_IN_MASK * BYTE_VALUES, np.int64),
+    )
+    return pruned, scratch
 
 
 @kernel
 def _prune(
-    forest: Packed,
+    forest: PackedForest,
     low: np.ndarray,
     high: np.ndarray,
     pruned: _Pruned,
     nodes: np.ndarray,
     slots: np.ndarray,
 ) -> int:
-    """Keep the splits where rows from `low` to `high` may part. Returns the next free number."""
+    """Keep the splits where rows from `low` to `high` may part. Return the next free number.
+
+    `nodes` and `slots` are scratch arrays: a queue of nodes, and the slot that each hangs from.
+    """
     for cut in range(len(pruned.is_open)):
         pruned.is_open[cut] = False
-    split, settled, head, tail = 1, 0, 0, len(forest.roots)
+    split = 1
+    top_units = 0
+    head = 0
+    tail = len(forest.roots)
     for i in range(tail):
-        nodes[i], slots[i] = forest.roots[i], 0
+        nodes[i] = forest.roots[i]
+        slots[i] = TOP
     while head < tail:
-        node, slot = nodes[head], np.uint32(slots[head])
+        node = nodes[head]
+        slot = np.uint32(slots[head])
         head += 1
         cut = forest.cut[node]
-        if cut < 0:
-            pruned.quanta[slot], pruned.child[slot] = forest.quanta[node], 0
-            settled += forest.quanta[node] * (slot == 0)
+        if cut <= LEAF:  # Testing for "less" too tells the compiler that no index is negative.
+            pruned.units[slot] = forest.units[node]
+            pruned.child[slot] = NO_SPLIT
+            top_units += forest.units[node] * (slot == TOP)
             continue
-        column, threshold = forest.cut_column[cut], forest.cut_threshold[cut]
-        all_right = low[column] > threshold
-        is_open = pruned.is_open[cut] = (high[column] > threshold) != all_right
-        pruned.cut[split], pruned.slot[split], pruned.child[slot] = cut, slot, split
-        nodes[tail], slots[tail] = forest.left[node] + all_right, 2 * split if is_open else slot
-        nodes[tail + 1], slots[tail + 1] = forest.left[node] + 1, 2 * split + 1
+        column = forest.cut_column[cut]
+        threshold = forest.cut_threshold[cut]
+        all_go_right = low[column] > threshold
+        some_go_right = high[column] > threshold
+        is_open = some_go_right != all_go_right
+        pruned.is_open[cut] = is_open
+        pruned.cut[split] = cut
+        pruned.slot[split] = slot
+        pruned.child[slot] = split
+        # A settled split hands its own slot to the one child that the rows reach.
+        left = forest.left[node]
+        nodes[tail] = left + all_go_right
+        slots[tail] = 2 * split if is_open else slot
+        nodes[tail + 1] = left + 1
+        slots[tail + 1] = 2 * split + 1
         tail += 1 + is_open
         split += is_open
     for i in range(split - 1, 0, -1):
-        pruned.quanta[pruned.slot[i]] = pruned.quanta[2 * i + 1]
-        settled += pruned.quanta[2 * i + 1] * (pruned.slot[i] == 0)
-    pruned.quanta[0] = settled
+        right_units = pruned.units[2 * i + 1]
+        pruned.units[pruned.slot[i]] = right_units
+        top_units += right_units * (pruned.slot[i] == TOP)
+    pruned.units[TOP] = top_units
     return split
 
 
 @kernel
 def _sum_patch(
     patch: int,
-    factors: tuple[np.ndarray, np.ndarray, np.ndarray],
-    forest: Packed,
+    factors: _Factors,
+    forest: PackedForest,
     pruned: _Pruned,
-    tops: np.ndarray,
-    cuts: np.ndarray,
-    work: _Work,
+    top_splits: np.ndarray,
+    open_cuts: np.ndarray,
+    scratch: _Scratch,
     totals: np.ndarray,
 ) -> None:
-    """Fill in a patch's totals. `factors` holds the columns, and each block's lows and highs."""
-    columns, lows, highs = factors
-    for block in range(patch * BLOCKS_IN_PATCH, min((patch + 1) * BLOCKS_IN_PATCH, len(totals))):
-        for i in range(len(cuts)):
-            column, threshold = forest.cut_column[cuts[i]], forest.cut_threshold[cuts[i]]
-            mask = ALL_ROWS if highs[block, column] <= threshold else ~ALL_ROWS
-            if lows[block, column] <= threshold < highs[block, column]:
-                for bit in range(min(BLOCK, columns.shape[1] - block * BLOCK)):
-                    turns_left = columns[column, np.uint64(block * BLOCK + bit)] <= threshold
+    """Fill in the totals of a patch's blocks."""
+    first_block = patch * BLOCKS_IN_PATCH
+    for block in range(first_block, min(first_block + BLOCKS_IN_PATCH, len(totals))):
+        first_row = block * BLOCK
+        n_rows = min(BLOCK, factors.columns.shape[1] - first_row)
+        for i in range(len(open_cuts)):
+            cut = open_cuts[i]
+            column = forest.cut_column[cut]
+            threshold = forest.cut_threshold[cut]
+            low = factors.lows[block, column]
+            high = factors.highs[block, column]
+            mask = ALL_ROWS if high <= threshold else NO_ROWS
+            if low <= threshold < high:
+                for bit in range(n_rows):
+                    turns_left = factors.columns[column, np.uint64(first_row + bit)] <= threshold
                     mask |= np.uint64(turns_left) << np.uint64(bit)
-            work.masks[cuts[i]] = mask
-        _walk(pruned, tops, work)
-        _spread(work.tallies, pruned.quanta[0], totals, block)
+            scratch.masks[cut] = mask
+        _tally_steps(pruned, top_splits, scratch)
+        _tallies_to_totals(scratch.tallies, pruned.units[TOP], totals, block)
 
 
 @inner
-def _walk(pruned: _Pruned, tops: np.ndarray, work: _Work) -> None:
+def _tally_steps(pruned: _Pruned, top_splits: np.ndarray, scratch: _Scratch) -> None:
     """Take a block down the pruned trees, and tally each step by the rows that gain it."""
-    splits, reach = work.queue, work.carried
-    for i in range(len(tops)):
-        splits[i], reach[i] = tops[i], ALL_ROWS
-    head, tail = np.uint64(0), np.uint64(len(tops))
+    splits = scratch.queue
+    rows_at_split = scratch.carried
+    for i in range(len(top_splits)):
+        splits[i] = top_splits[i]
+        rows_at_split[i] = ALL_ROWS
+    head = np.uint64(0)
+    tail = np.uint64(len(top_splits))
     while head < tail:
-        split, rows = splits[head], reach[head]
+        split = splits[head]
+        rows = rows_at_split[head]
         head += ONE
-        left, slot = rows & work.masks[pruned.cut[split]], split + split
-        left_child, right_child = pruned.child[slot], pruned.child[slot + ONE]
-        splits[tail], reach[tail] = left_child, left
-        tail += np.uint64((left_child != 0) & (left != ~ALL_ROWS))
-        splits[tail], reach[tail] = right_child, rows ^ left
-        tail += np.uint64((right_child != 0) & (left != rows))
-        step = pruned.quanta[slot] - pruned.quanta[slot + ONE]
-        for byte in range(8):  # 8 additions stand for 64.
-            work.tallies[256 * byte + np.uint8(left >> np.uint64(8 * byte))] += step
+        left_rows = rows & scratch.masks[pruned.cut[split]]
+        right_rows = rows ^ left_rows
+        left_slot = split + split
+        right_slot = left_slot + ONE
+        left_child = pruned.child[left_slot]
+        right_child = pruned.child[right_slot]
+        splits[tail] = left_child
+        rows_at_split[tail] = left_rows
+        tail += np.uint64((left_child != NO_SPLIT) & (left_rows != NO_ROWS))
+        splits[tail] = right_child
+        rows_at_split[tail] = right_rows
+        tail += np.uint64((right_child != NO_SPLIT) & (right_rows != NO_ROWS))
+        step = pruned.units[left_slot] - pruned.units[right_slot]
+        for byte in range(BYTES_IN_MASK):  # Eight additions stand for 64.
+            byte_value = np.uint8(left_rows >> np.uint64(8 * byte))
+            scratch.tallies[BYTE_VALUES * byte + byte_value] += step
 
 
 @inner
-def _spread(tallies: np.ndarray, start: int, totals: np.ndarray, block: int) -> None:
+def _tallies_to_totals(tallies: np.ndarray, start: int, totals: np.ndarray, block: int) -> None:
     """Give each row the tallies that have its bit set, folding them in half bit by bit to zero."""
-    for byte in range(8):
+    for byte in range(BYTES_IN_MASK):
+        first = BYTE_VALUES * byte
         for bit in range(7, -1, -1):
             total = start
-            for k in range(1 << bit):
-                clear, has_bit = np.uint64(256 * byte + k), np.uint64(256 * byte + k + (1 << bit))
-                total += tallies[has_bit]
-                tallies[clear] += tallies[has_bit]
-                tallies[has_bit] = 0
+            for lower_bits in range(1 << bit):
+                without_bit = np.uint64(first + lower_bits)
+                with_bit = np.uint64(first + lower_bits + (1 << bit))
+                total += tallies[with_bit]
+                tallies[without_bit] += tallies[with_bit]
+                tallies[with_bit] = 0
             totals[block, 8 * byte + bit] = total
-        tallies[256 * byte] = 0
+        tallies[first] = 0

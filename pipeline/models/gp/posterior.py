@@ -1,0 +1,174 @@
+"""A Gaussian process with settled weights, conditioned on the sites."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.linalg import solve_triangular
+from scipy.linalg.lapack import dtrtri
+
+from pipeline.models.base import State, StoredState
+from pipeline.models.gp import kernels
+from pipeline.models.gp.features import Features
+from pipeline.models.gp.terms import Weights
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """What the sites say of the warped target.
+
+    The sites are in random order, so that the first few are a fair sample.
+    """
+
+    sites: Features
+    weights: Weights
+    level: float  # the mean where no site has any bearing
+    coefficients: np.ndarray  # of each site's covariance with a point, in that point's mean
+    level_effects: np.ndarray  # what each level adds to the mean, category after category
+    amplitude: float  # the variance of a unit of weight
+    held_out_variance: float  # of a site that is left out, on average
+    whitener: np.ndarray  # the inverse Cholesky factor of the first sites' covariance
+
+    @classmethod
+    def fit(
+        cls,
+        sites: Features,
+        warped: np.ndarray,
+        weights: Weights,
+        outlier_threshold: float,
+        max_solved_sites: int,
+        max_variance_sites: int,
+    ) -> Self:
+        """Krige the warped target. Many sites are solved in equal parts, which are averaged."""
+        solutions = []
+        for part in _equal_parts(len(sites), max_solved_sites):
+            covariance = sites.take(part).covariance(weights)
+            solution = _solve(covariance, warped[part], outlier_threshold, max_variance_sites)
+            solutions.append(solution)
+        coefficients = np.concatenate([each.coefficients for each in solutions]) / len(solutions)
+        effects = [coefficients @ covariance for covariance in sites.level_covariances(weights)]
+        first = solutions[0]
+        return cls(
+            sites=sites,
+            weights=weights,
+            level=float(np.mean([each.level for each in solutions])),
+            coefficients=coefficients,
+            level_effects=np.concatenate([np.empty(0), *effects]),
+            amplitude=first.amplitude,
+            held_out_variance=first.held_out_variance,
+            whitener=first.whitener,
+        )
+
+    def predict(
+        self, coordinates: np.ndarray, classes: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the mean without the `class_effects`, and the variance of a new measurement."""
+        mean, variance = kernels.predict(
+            coordinates, classes + self._first_levels, self._conditioning, self.weights, self.level
+        )
+        return mean, self.amplitude * np.maximum(variance, self.weights.noise, dtype=np.float64)
+
+    def class_effects(self, classes: np.ndarray) -> np.ndarray:
+        """Return what each class adds to the mean. `classes` has a row for each category."""
+        return self.level_effects.take(classes + self._first_levels)
+
+    def covariance(self, new: Features, max_sites: int) -> np.ndarray:
+        """Return the covariance between new rows, without the noise, in units of weight."""
+        sites = self.sites.take(slice(max_sites))
+        at_sites = slice(len(sites))
+        at_new = slice(len(sites), None)
+        prior = sites.followed_by(new).covariance(self.weights)
+        cholesky = np.linalg.cholesky(prior[at_sites, at_sites])
+        whitened = solve_triangular(cholesky, prior[at_sites, at_new], lower=True)
+        return prior[at_new, at_new] - whitened.T @ whitened - self.weights.noise * np.eye(len(new))
+
+    @cached_property
+    def _first_levels(self) -> np.ndarray:
+        """Where each category starts among the levels of all, as a column."""
+        counts = np.array([len(correlation) for correlation in self.sites.correlations], np.intp)
+        return (counts.cumsum() - counts)[:, None]
+
+    @cached_property
+    def _conditioning(self) -> kernels.Conditioning:
+        n_sites = len(self.whitener)
+        padding = -n_sites % kernels.UNROLLED
+        by_category = self.sites.take(slice(n_sites)).level_covariances(self.weights)
+        class_covariance = np.hstack([np.empty((n_sites, 0)), *by_category], dtype=np.float32)
+        return kernels.Conditioning(
+            points=self.sites.points,
+            coefficients=self.coefficients,
+            whitener=np.pad(self.whitener, (0, padding)),
+            class_covariance=np.pad(class_covariance, ((0, padding), (0, 0))),
+        )
+
+    def state(self) -> State:
+        """Return the posterior as arrays by name."""
+        return {
+            **self.weights.state(),
+            "site_points": self.sites.points,
+            "site_classes": self.sites.classes.astype(np.int32),
+            "site_coefficients": self.coefficients,
+            "overall_level": np.array(self.level),
+            "level_effects": self.level_effects,
+            "amplitude": np.array(self.amplitude),
+            "held_out_variance": np.array(self.held_out_variance),
+            "inverse_cholesky": self.whitener,
+        }
+
+    @classmethod
+    def restore(cls, state: StoredState, correlations: list[np.ndarray]) -> Self:
+        """Return the posterior whose `state` this is."""
+        return cls(
+            sites=Features(state["site_points"], state["site_classes"], correlations),
+            weights=Weights.restore(state),
+            level=float(state["overall_level"]),
+            coefficients=state["site_coefficients"],
+            level_effects=state["level_effects"],
+            amplitude=float(state["amplitude"]),
+            held_out_variance=float(state["held_out_variance"]),
+            whitener=state["inverse_cholesky"],
+        )
+
+
+class _Solution(NamedTuple):
+    """The posterior's fields of the same names, from one part of the sites."""
+
+    level: float
+    coefficients: np.ndarray
+    amplitude: float
+    held_out_variance: float
+    whitener: np.ndarray
+
+
+def _equal_parts(n_rows: int, max_rows: int) -> list[slice]:
+    n_parts = math.ceil(n_rows / max_rows)
+    return [slice(n_rows * i // n_parts, n_rows * (i + 1) // n_parts) for i in range(n_parts)]
+
+
+def _solve(
+    covariance: np.ndarray, warped: np.ndarray, outlier_threshold: float, max_variance_sites: int
+) -> _Solution:
+    """Krige twice: the second time with more noise at the outliers that the first has found."""
+    whitener, level, coefficients = _krige(covariance, warped)
+    amplitude = coefficients @ (warped - level) / max(len(warped) - 1, 1)
+    # These are each site's variance and residual when it is left out.
+    variances = 1 / np.einsum("ij,ij->j", whitener, whitener)
+    residuals = coefficients * variances
+    # With this variance, a site's residual would lie just at the threshold.
+    needed = (residuals / outlier_threshold) ** 2 / (amplitude or 1)
+    covariance[np.diag_indices_from(covariance)] += (needed - variances).clip(0)
+    _, level, coefficients = _krige(covariance, warped)
+    whitener = whitener[:max_variance_sites, :max_variance_sites].astype(np.float32, order="C")
+    return _Solution(level, coefficients, amplitude, amplitude * variances.mean(), whitener)
+
+
+def _krige(covariance: np.ndarray, warped: np.ndarray) -> tuple[np.ndarray, float, np.ndarray]:
+    """Return the inverse Cholesky factor, the overall level and each site's coefficient."""
+    transposed, _ = dtrtri(np.linalg.cholesky(covariance).T, overwrite_c=True)
+    whitener = transposed.T
+    whitened_ones = whitener.sum(axis=1)
+    whitened = whitener @ warped
+    level = whitened_ones @ whitened / (whitened_ones @ whitened_ones)
+    return whitener, level, (whitened - level * whitened_ones) @ whitener
