@@ -12,18 +12,36 @@ BASELINES = ("mean", "idw")
 
 
 def rusle_trials(sites: Sites, splits: Sequence[Split], rusle: np.ndarray) -> dict[str, np.ndarray]:
-    """As it stands, and times the one scale that best fits each split's training sites."""
-    fits = (np.linalg.lstsq(rusle[~s.test, None], sites.measured[~s.test])[0] for s in splits)
-    return {"rusle": np.tile(rusle, (len(splits), 1)), "rusle_scaled": np.array(list(fits)) * rusle}
+    """Return RUSLE's predictions, with a row for each split and a column for each site.
+
+    "rusle" is RUSLE as it stands. "rusle_scaled" is RUSLE times the one number that best fits
+    the split's training sites.
+    """
+    scales = []
+    for split in splits:
+        train = ~split.test
+        scale, *_ = np.linalg.lstsq(rusle[train, np.newaxis], sites.measured[train])
+        scales.append(scale)
+    return {
+        "rusle": np.tile(rusle, (len(splits), 1)),
+        "rusle_scaled": np.array(scales) * rusle,
+    }
 
 
 def baseline_trials(sites: Sites, splits: Sequence[Split]) -> dict[str, np.ndarray]:
-    """Each split's test sites, by the training sites' mean and by their IDW."""
-    mean, idw = np.full((2, len(splits), len(sites)), np.nan)
+    """Predict each split's test sites by the training sites' mean, and by their IDW.
+
+    Each array has a row for each split and a column for each site, with NaN at training sites.
+    """
+    shape = (len(splits), len(sites))
+    mean = np.full(shape, np.nan)
+    idw = np.full(shape, np.nan)
     x, y = sites.xy.T
     for index, split in enumerate(splits):
-        train, test = ~split.test, split.test
+        test = split.test
+        train = ~test
         mean[index, test] = sites.measured[train].mean()
-        surface = Surfaces.of(x[train], y[train], sites.measured[train])
-        idw[index, test] = surface.at_points(x[test], y[test])[0]
+        surfaces = Surfaces.of(x[train], y[train], sites.measured[train])
+        (interpolated,) = surfaces.at_points(x[test], y[test])
+        idw[index, test] = interpolated
     return {"mean": mean, "idw": idw}

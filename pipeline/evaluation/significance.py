@@ -2,28 +2,37 @@
 
 import numpy as np
 
-EXACT_BELOW = 50
+EXACT_BELOW = 50  # Larger samples, and those with ties, take the normal approximation.
 
 
 def signed_rank_p(differences: np.ndarray) -> np.ndarray:
-    """For each row, one-sided: are they below zero? NaN for a row of zeros."""
-    from scipy.stats import wilcoxon
+    """Return, for each row, Wilcoxon's one-sided p-value that the differences lie below zero.
 
+    A row of zeros gives NaN.
+    """
+    from scipy.stats import wilcoxon  # It is slow to import.
+
+    row_count, sample_size = differences.shape
     sizes = np.sort(np.abs(differences), axis=1)
-    plain = (np.diff(sizes, axis=1, prepend=0) > 0).all(axis=1)  # no ties and no zeros
-    exact = plain & (differences.shape[1] < EXACT_BELOW)
-    found = np.full(len(differences), np.nan)
-    for method, rows in (("exact", exact), ("asymptotic", ~exact & differences.any(axis=1))):
+    no_ties_or_zeros = (np.diff(sizes, axis=1, prepend=0) > 0).all(axis=1)
+    exact = no_ties_or_zeros & (sample_size < EXACT_BELOW)
+    asymptotic = ~exact & differences.any(axis=1)
+    p_values = np.full(row_count, np.nan)
+    for method, rows in {"exact": exact, "asymptotic": asymptotic}.items():
         if rows.any():
-            options = {"alternative": "less", "method": method, "correction": True}
-            found[rows] = wilcoxon(differences[rows], axis=1, **options).pvalue
-    return found
+            result = wilcoxon(
+                differences[rows], axis=1, alternative="less", method=method, correction=True
+            )
+            p_values[rows] = result.pvalue
+    return p_values
 
 
 def rank_sum_p(first: np.ndarray, second: np.ndarray) -> float:
-    """Mann-Whitney, two-sided."""
-    from scipy.stats import mannwhitneyu
+    """Return the two-sided p-value of the Mann-Whitney test on two samples."""
+    from scipy.stats import mannwhitneyu  # It is slow to import.
 
-    untied = len(np.unique(np.append(first, second))) == len(first) + len(second)
-    exact = untied and max(len(first), len(second)) < EXACT_BELOW
-    return float(mannwhitneyu(first, second, method="exact" if exact else "asymptotic").pvalue)
+    pooled = np.append(first, second)
+    no_ties = len(np.unique(pooled)) == len(pooled)
+    is_small = max(len(first), len(second)) < EXACT_BELOW
+    method = "exact" if no_ties and is_small else "asymptotic"
+    return float(mannwhitneyu(first, second, method=method).pvalue)

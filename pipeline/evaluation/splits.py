@@ -1,61 +1,88 @@
-"""Which sites train and which test. Repeat measurements at one spot never part."""
+"""Which sites train and which test.
+
+Sites at one place share a `spot` number, and are always on the same side of a split.
+"""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
-SCHEMES = ("repeated", "spatial")  # of cross-validation
+SCHEMES = ("repeated", "spatial")  # The two kinds of cross-validation.
+FEWEST_SPOTS = 3  # With fewer on one side, a fit or a score means nothing.
 
 
 @dataclass(frozen=True)
 class Split:
-    scheme: str  # "simple" and "stratified" groupings; "repeated" and "spatial" folds
-    number: int  # of the grouping, or of the repeat that a fold belongs to
+    """One division of the sites into a training set and a test set.
+
+    Attributes:
+        scheme: "simple" or "stratified" for a grouping; "repeated" or "spatial" for a fold.
+        number: The number of the grouping, or of the repeat that the fold belongs to.
+        test: Whether each site is in the test set.
+    """
+
+    scheme: str
+    number: int
     test: np.ndarray
 
 
 def groupings(
     scheme: str, spot: np.ndarray, strata: np.ndarray, count: int, fraction: float, seed: int
 ) -> list[Split]:
-    """The papers' 70/30 splits, each stratum in proportion. One stratum is simple sampling."""
+    """Return `count` of the papers' random splits, each training on `fraction` of the sites.
+
+    Every stratum is sampled in proportion, so a single stratum gives simple random sampling.
+    """
     rng = np.random.default_rng([seed, *scheme.encode()])
-    first, size = np.unique(spot, return_index=True, return_counts=True)[1:]
-    wanted = math.floor(fraction * len(spot) + 1e-9)
+    _, first_sites, sites_per_spot = np.unique(spot, return_index=True, return_counts=True)
+    # The small addition keeps a product such as 0.7 * 90 from rounding down to 62.
+    training_sites = math.floor(fraction * len(spot) + 1e-9)
     splits = []
     for number in range(1, count + 1):
-        order = _proportional_order(strata[first], size, rng)
-        taken = int(np.abs(np.cumsum(size[order]) - wanted).argmin()) + 1
-        # Three spots on each side, the fewest that a score or a fit means anything for.
-        held_out = order[np.clip(taken, 3, len(order) - 3) :]
-        splits.append(Split(scheme, number, np.isin(spot, held_out)))
+        order = _proportional_order(strata[first_sites], sites_per_spot, rng)
+        sites_so_far = np.cumsum(sites_per_spot[order])
+        training_spots = int(np.abs(sites_so_far - training_sites).argmin()) + 1
+        training_spots = np.clip(training_spots, FEWEST_SPOTS, len(order) - FEWEST_SPOTS)
+        test_spots = order[training_spots:]
+        splits.append(Split(scheme, number, np.isin(spot, test_spots)))
     return splits
 
 
 def _proportional_order(
-    strata: np.ndarray, size: np.ndarray, rng: np.random.Generator
+    strata: np.ndarray, sites_per_spot: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    """A random order of the spots, of which every first part holds each stratum in proportion."""
+    """Return a random order of the spots that, cut anywhere, holds each stratum in proportion."""
     shuffled = rng.permutation(len(strata))
-    progress = np.empty(len(strata))
+    share_of_stratum_so_far = np.empty(len(strata))
     for stratum in np.unique(strata):
         members = strata[shuffled] == stratum
-        sizes = size[shuffled][members]
-        progress[members] = (np.cumsum(sizes) - sizes / 2) / sizes.sum()
-    return shuffled[np.argsort(progress, kind="stable")]
+        sizes = sites_per_spot[shuffled][members]
+        share_of_stratum_so_far[members] = (np.cumsum(sizes) - sizes / 2) / sizes.sum()
+    return shuffled[np.argsort(share_of_stratum_so_far, kind="stable")]
 
 
 def repeated_folds(spot: np.ndarray, seed: int) -> list[Split]:
-    """Few sites need many folds and repeats for a steady score; many sites do not."""
-    spots = spot.max() + 1
-    folds, repeats = (10, 3) if len(spot) <= 300 else (5, 2) if len(spot) <= 1000 else (5, 1)
+    """Return the folds of repeated k-fold cross-validation."""
+    spot_count = spot.max() + 1
+    folds, repeats = _folds_and_repeats(len(spot))
     rng = np.random.default_rng([seed, *b"repeated"])
-    return [
-        split
-        for number in range(1, repeats + 1)
-        for split in as_splits("repeated", number, (rng.permutation(spots) % folds)[spot])
-    ]
+    splits = []
+    for number in range(1, repeats + 1):
+        fold_of_spot = rng.permutation(spot_count) % folds
+        splits += as_splits("repeated", number, fold_of_spot[spot])
+    return splits
+
+
+def _folds_and_repeats(site_count: int) -> tuple[int, int]:
+    """Return more of both for few sites, whose score would otherwise be unsteady."""
+    if site_count <= 300:
+        return 10, 3
+    if site_count <= 1000:
+        return 5, 2
+    return 5, 1
 
 
 def as_splits(scheme: str, number: int, fold: np.ndarray) -> list[Split]:
+    """Return a split for each fold, given the fold of each site."""
     return [Split(scheme, number, fold == index) for index in np.unique(fold)]

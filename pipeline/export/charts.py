@@ -1,4 +1,4 @@
-"""The figures that compare the models."""
+"""The figures that compare the models. Lengths are in inches."""
 
 import math
 import textwrap
@@ -15,122 +15,167 @@ from pipeline.evaluation.metrics import regression_line
 from pipeline.export.canvas import FAINT, INK, SERIES, add_axes, legend_below, new_figure, shortened
 from pipeline.models import model_title
 
+PANELS_ACROSS = 4
+PANEL_SIDE = 1.45
+PANEL_STEP_ACROSS = 1.74
+PANEL_STEP_DOWN = 2.0
+ROW_HEIGHT = 0.19  # In a chart with a row for each model or factor.
+TRAINING_DOTS = "#c4c4c4"
+
 
 def predicted_observed(predictions: pd.DataFrame, unit: str) -> Figure:
-    """For one sampling: a panel for each model, with the 1:1 line and each regression line."""
+    """Draw one sampling: a panel for each model, with the 1:1 line and each regression line."""
     models = list(predictions.groupby("model", sort=False))
-    figure = new_figure(2.0 * math.ceil((len(models) + 1) / 4) + 0.2)
+    panel_count = len(models) + 1  # The legend takes the last one.
+    figure = new_figure(PANEL_STEP_DOWN * math.ceil(panel_count / PANELS_ACROSS) + 0.2)
     low, high = predictions["observed"].agg(["min", "max"])
-    limits = np.array([low, high]) + np.array([-0.15, 0.15]) * (high - low)
-    ticks = [t for t in MaxNLocator(4).tick_values(*limits) if limits[0] <= t <= limits[1]]
+    margin = 0.15 * (high - low)
+    limits = np.array([low - margin, high + margin])
+    ticks = MaxNLocator(4).tick_values(*limits)
+    ticks = [tick for tick in ticks if low - margin <= tick <= high + margin]
     for index, (model, rows) in enumerate(models):
-        axes = add_axes(figure, 0.6 + index % 4 * 1.74, 0.3 + index // 4 * 2.0, 1.45, 1.45)
+        axes = _panel(figure, index, top_margin=0.3)
         axes.set(xlim=limits, ylim=limits, xticks=ticks, yticks=ticks)
         axes.set_title(model_title(str(model)), y=1)
         axes.plot(limits, limits, color=INK, lw=0.7)
         _scatter(axes, rows, limits)
-        if index % 4:
-            axes.tick_params(labelleft=False)
-        else:
+        if index % PANELS_ACROSS == 0:
             axes.set_ylabel(f"Predicted, {unit}")
-        if index + 4 >= len(models):
+        else:
+            axes.tick_params(labelleft=False)
+        is_lowest_in_column = index + PANELS_ACROSS >= len(models)
+        if is_lowest_in_column:
             axes.set_xlabel(f"Observed, {unit}", labelpad=2)
-    groupings = predictions["grouping"].unique()[: len(SERIES)]
-    keys = [Line2D([], [], color=INK, lw=0.7, label="1:1 line")]
-    keys += [
-        _key(FAINT, "Training", "--"),
-        *(_key(SERIES[n - 1], f"Test, grouping {n}") for n in groupings),
-    ]
-    corner = add_axes(
-        figure, 0.6 + len(models) % 4 * 1.74, 0.4 + len(models) // 4 * 2.0, 1.45, 1.45
-    )
-    corner.set_axis_off()
-    corner.legend(handles=keys, loc="center", title="Sites and regression lines")
+    _scatter_legend(_panel(figure, len(models), top_margin=0.4), predictions)
     return figure
 
 
-def _key(colour: str, label: str, dashes: str = "-") -> Line2D:
-    return Line2D([], [], color=colour, ls=dashes, lw=0.9, marker="o", ms=2.5, label=label)
+def _panel(figure: Figure, index: int, top_margin: float) -> Axes:
+    row, column = divmod(index, PANELS_ACROSS)
+    left = 0.6 + column * PANEL_STEP_ACROSS
+    top = top_margin + row * PANEL_STEP_DOWN
+    return add_axes(figure, left, top, PANEL_SIDE, PANEL_SIDE)
 
 
 def _scatter(axes: Axes, rows: pd.DataFrame, limits: np.ndarray) -> None:
+    """Draw the sites and the regression line of each training set and each test set."""
     size = 2.6 if len(rows) < 1000 else 0.9
-    for (part, grouping), chosen in rows.groupby(["set", "grouping"], sort=False):
-        observed, predicted = chosen["observed"].to_numpy(), chosen["predicted"].to_numpy()
-        tested = part == "test"
-        colour, layer = (SERIES[(grouping - 1) % len(SERIES)], 3) if tested else ("#c4c4c4", 1)
+    for (subset, grouping), sites in rows.groupby(["set", "grouping"], sort=False):
+        if subset == "test":
+            dot_colour = line_colour = SERIES[(grouping - 1) % len(SERIES)]
+            dashes = "-"
+            zorder = 3
+        else:
+            dot_colour = TRAINING_DOTS
+            line_colour = FAINT
+            dashes = "--"
+            zorder = 1
+        observed = sites["observed"].to_numpy()
+        predicted = sites["predicted"].to_numpy()
         slope, intercept = regression_line(observed, predicted)
-        dashes, ink = ("-", colour) if tested else ("--", FAINT)
-        axes.plot(limits, intercept + slope * limits, dashes, c=ink, lw=0.8, zorder=layer + 1)
+        line = intercept + slope * limits
+        axes.plot(limits, line, dashes, c=line_colour, lw=0.8, zorder=zorder + 1)
         # A prediction off the chart is drawn on its edge, not hidden.
         shown = predicted.clip(*limits)
-        axes.plot(observed, shown, "o", ms=size, mew=0, c=colour, zorder=layer, clip_on=False)
+        axes.plot(observed, shown, "o", ms=size, mew=0, c=dot_colour, zorder=zorder, clip_on=False)
+
+
+def _scatter_legend(axes: Axes, predictions: pd.DataFrame) -> None:
+    handles = [
+        Line2D([], [], color=INK, lw=0.7, label="1:1 line"),
+        _dotted_line(FAINT, "Training", "--"),
+    ]
+    for grouping in predictions["grouping"].unique()[: len(SERIES)]:
+        handles.append(_dotted_line(SERIES[grouping - 1], f"Test, grouping {grouping}", "-"))
+    axes.set_axis_off()
+    axes.legend(handles=handles, loc="center", title="Sites and regression lines")
+
+
+def _dotted_line(colour: str, label: str, dashes: str) -> Line2D:
+    return Line2D([], [], color=colour, ls=dashes, lw=0.9, marker="o", ms=2.5, label=label)
 
 
 def radar(averages: pd.DataFrame, unit: str) -> Figure:
-    """Average RMSE and MAE of each model; nearer the centre is better."""
-    figure, top = new_figure(3.5), averages["rmse"].max() * 1.08
-    rings = [ring for ring in MaxNLocator(4).tick_values(0, top) if 0 < ring < top]
-    for index, (part, title) in enumerate((("train", "Training"), ("test", "Test"))):
-        rows = averages[averages["set"] == part]
-        angles = np.linspace(0, 2 * np.pi, len(rows) + 1)
+    """Draw the average RMSE and MAE of each model. Nearer the centre is better."""
+    figure = new_figure(3.5)
+    rim = averages["rmse"].max() * 1.08
+    rings = [ring for ring in MaxNLocator(4).tick_values(0, rim) if 0 < ring < rim]
+    for index, (subset, title) in enumerate({"train": "Training", "test": "Test"}.items()):
         axes = add_axes(figure, 0.8 + 3.7 * index, 0.7, 2.2, 2.2, projection="polar")
-        axes.set(theta_offset=np.pi / 2, theta_direction=-1, ylim=(0, top), yticks=rings)
-        names = [textwrap.fill(model_title(name), 10) for name in rows["model"]]
-        axes.set_xticks(angles[:-1], names)
-        axes.tick_params("x", pad=13)
-        axes.tick_params("y", labelcolor="#666666", labelsize=7)
-        axes.spines["polar"].set_color(FAINT)
-        for colour, score in zip(SERIES, ("rmse", "mae"), strict=False):
-            values = np.append(rows[score], rows[score].iloc[0])
-            axes.plot(
-                angles, values, "o-", ms=3, lw=1.1, color=colour, label=f"{score.upper()}, {unit}"
-            )
+        axes.set(theta_offset=np.pi / 2, theta_direction=-1, ylim=(0, rim), yticks=rings)
+        _radar_panel(axes, averages[averages["set"] == subset], unit)
         axes.set_title(title, y=1.22)
     legend_below(figure, list(axes.lines))
     return figure
 
 
-def _ranked_axes(figure: Figure, labels: list[str], panels: int) -> list[Axes]:
-    """Panels side by side that share one row for each label, top first."""
-    width, height = 5.4 / panels, 0.19 * len(labels) + 0.15
-    row = [add_axes(figure, 1.95 + i * width, 0.3, width - 0.3, height) for i in range(panels)]
-    for axes in row:
+def _radar_panel(axes: Axes, rows: pd.DataFrame, unit: str) -> None:
+    # The first model comes again at the end, which closes each line.
+    angles = np.linspace(0, 2 * np.pi, len(rows) + 1)
+    names = [textwrap.fill(model_title(name), 10) for name in rows["model"]]
+    axes.set_xticks(angles[:-1], names)
+    axes.tick_params("x", pad=13)
+    axes.tick_params("y", labelcolor="#666666", labelsize=7)
+    axes.spines["polar"].set_color(FAINT)
+    for colour, score in zip(SERIES, ("rmse", "mae"), strict=False):
+        values = np.append(rows[score], rows[score].iloc[0])
+        label = f"{score.upper()}, {unit}"
+        axes.plot(angles, values, "o-", ms=3, lw=1.1, color=colour, label=label)
+
+
+def _ranked_figure(labels: list[str], panel_count: int) -> tuple[Figure, list[Axes]]:
+    """Return a figure of panels side by side, which share a row for each label, top first."""
+    figure = new_figure(ROW_HEIGHT * len(labels) + 0.95)
+    width = 5.4 / panel_count
+    height = ROW_HEIGHT * len(labels) + 0.15
+    panels = []
+    for index in range(panel_count):
+        axes = add_axes(figure, 1.95 + index * width, 0.3, width - 0.3, height)
         axes.set(ylim=(len(labels) - 0.4, -0.6), yticks=[])
         axes.locator_params("x", nbins=5)
-    row[0].set_yticks(range(len(labels)), [shortened(label, 28) for label in labels])
-    return row
+        panels.append(axes)
+    panels[0].set_yticks(range(len(labels)), [shortened(label, 28) for label in labels])
+    return figure, panels
 
 
 def bars(labels: list[str], panels: dict[tuple[str, str], np.ndarray]) -> Figure:
-    """A panel for each (title, axis label)."""
-    figure = new_figure(0.19 * len(labels) + 0.95)
-    row = _ranked_axes(figure, labels, len(panels))
-    for axes, ((title, meaning), values) in zip(row, panels.items(), strict=True):
-        axes.barh(range(len(labels)), np.nan_to_num(values), 0.7, color=SERIES[0])
+    """Draw a bar for each label, in a panel for each (title, axis label) of `panels`."""
+    figure, all_axes = _ranked_figure(labels, len(panels))
+    for axes, (title, axis_label) in zip(all_axes, panels, strict=True):
+        values = np.nan_to_num(panels[title, axis_label])
+        axes.barh(range(len(labels)), values, 0.7, color=SERIES[0])
         axes.set_title(title, y=1)
-        axes.set_xlabel(meaning)
+        axes.set_xlabel(axis_label)
     return figure
 
 
 def validation(table: pd.DataFrame, unit: str) -> Figure:
-    """Each RMSE with its spread, beside the better baseline's."""
-    order = list(table[table["scheme"] == "repeated"].sort_values("rmse")["model"])
-    figure = new_figure(0.19 * len(order) + 0.95)
-    row = _ranked_axes(figure, [model_title(name) for name in order], 2)
-    # One far worse than guessing, as RUSLE often is, must not squash the rest.
-    highs = table.groupby("model")["rmse_high"].max()
-    end = min(1.05 * highs.max(), 1.6 * highs["mean"])
+    """Draw each model's RMSE with its range, beside that of the better baseline."""
+    repeated = table[table["scheme"] == "repeated"]
+    models = list(repeated.sort_values("rmse")["model"])
+    figure, all_axes = _ranked_figure([model_title(name) for name in models], 2)
+    # A model far worse than guessing, as RUSLE often is, must not squash the rest.
+    highest = table.groupby("model")["rmse_high"].max()
+    left = 0.9 * table["rmse_low"].min()
+    right = min(1.05 * highest.max(), 1.6 * highest["mean"])
     titles = {"repeated": "Repeated cross-validation", "spatial": "Spatial cross-validation"}
-    for axes, (scheme, title) in zip(row, titles.items(), strict=True):
-        rows = table[table["scheme"] == scheme].set_index("model").loc[order]
-        colours = [FAINT if name in BASELINES else SERIES[0] for name in order]
-        axes.hlines(range(len(order)), rows["rmse_low"], rows["rmse_high"], colors=colours, lw=1.2)
-        axes.scatter(rows["rmse"], range(len(order)), 16, colours)
-        for place in np.flatnonzero(rows["rmse"] > end).tolist():
-            axes.text(end, place, f"{rows['rmse'].iloc[place]:.3g} →", ha="right", va="bottom")
-        axes.axvline(rows["rmse"][list(BASELINES)].min(), color=FAINT, lw=0.7, ls="--")
-        axes.set_xlim(0.9 * table["rmse_low"].min(), end)
+    for axes, (scheme, title) in zip(all_axes, titles.items(), strict=True):
+        rows = table[table["scheme"] == scheme].set_index("model").loc[models]
+        _rmse_ranges(axes, rows, right)
+        axes.set_xlim(left, right)
         axes.set_title(title, y=1)
         axes.set_xlabel(f"RMSE, {unit}")
     return figure
+
+
+def _rmse_ranges(axes: Axes, rows: pd.DataFrame, right: float) -> None:
+    """Draw a dot and a range for each model. An RMSE beyond `right` is written at that edge."""
+    positions = range(len(rows))
+    colours = [FAINT if model in BASELINES else SERIES[0] for model in rows.index]
+    axes.hlines(positions, rows["rmse_low"], rows["rmse_high"], colors=colours, lw=1.2)
+    axes.scatter(rows["rmse"], positions, 16, colours)
+    for position, rmse in enumerate(rows["rmse"]):
+        if rmse > right:
+            axes.text(right, position, f"{rmse:.3g} →", ha="right", va="bottom")
+    best_baseline = rows["rmse"][list(BASELINES)].min()
+    axes.axvline(best_baseline, color=FAINT, lw=0.7, ls="--")

@@ -21,14 +21,18 @@ from pipeline.core.grid import Grid
 from pipeline.export.canvas import DPI, INK, WIDTH, add_axes, legend_below, new_figure, shortened
 from pipeline.export.styles import Classes, Dots, Outline, Ramp, Shade, Veil
 
-TITLE, SCALE, GAP = 0.3, 0.22, 0.15  # inches above a map, below it, and beside it
-SINGLE = 5.4  # inches across a figure of one map, which the report shows beside text
+TITLE = 0.3  # Inches above a map.
+SCALE = 0.22  # Inches below a map, for its scale bar.
+GAP = 0.15  # Inches beside a map.
+SINGLE = 5.4  # Inches across a figure of one map, which the report shows beside text.
 MOST_KEYS = 12
 HATCH = "#777777"
 
 
 @dataclass(frozen=True)
 class Panel:
+    """One map of a figure."""
+
     title: str
     values: np.ndarray  # a preview of the whole grid
     style: Ramp | Classes
@@ -37,6 +41,8 @@ class Panel:
 
 @dataclass(frozen=True)
 class Backdrop:
+    """What is drawn on every map of a figure."""
+
     grid: Grid
     shade: np.ndarray
     outline: list[np.ndarray]  # rings
@@ -45,17 +51,20 @@ class Backdrop:
 
 
 def map_chart(panels: Sequence[Panel], backdrop: Backdrop, columns: int) -> Figure:
-    """Panels that share a style share one legend."""
+    """Draw the panels in rows of `columns`. Where all have one style, they share a legend."""
     slot, width, height = _panel_size(backdrop.grid, columns)
     shared = len({panel.style for panel in panels}) == 1
     rows = [panels[start : start + columns] for start in range(0, len(panels), columns)]
     legends = [max(map(_legend_height, row)) * (not shared or row is rows[-1]) for row in rows]
     tops = np.cumsum([0, *(TITLE + height + SCALE + legend for legend in legends)])
     figure = new_figure(tops[-1] + 0.2, slot * columns)
+    pixels = (max(1, round(width * DPI)), max(1, round(height * DPI)))
     for index, panel in enumerate(panels):
-        left, top = index % columns * slot, tops[index // columns] + TITLE
+        row, column = divmod(index, columns)
+        left = column * slot
+        top = tops[row] + TITLE
         axes = add_axes(figure, left + (slot - width) / 2, top, width, height)
-        _draw_map(axes, panel, backdrop, (max(1, round(width * DPI)), max(1, round(height * DPI))))
+        _draw_map(axes, panel, backdrop, pixels)
         axes.set_title(shortened(panel.title, int(slot * 15)), y=1, pad=4)
         if not shared:
             _legend(figure, panel, left + GAP, top + height + SCALE, slot - 2 * GAP)
@@ -66,9 +75,9 @@ def map_chart(panels: Sequence[Panel], backdrop: Backdrop, columns: int) -> Figu
 
 
 def _panel_size(grid: Grid, columns: int) -> tuple[float, float, float]:
-    """In inches: the width of a column, and the width and height of the map in it."""
-    slot, shape = WIDTH / columns, grid.height * grid.cell_y / (grid.width * grid.cell_x)
-    slot = min(slot, SINGLE)
+    """Return the width of a column, and the width and height of the map in it, in inches."""
+    slot = min(WIDTH / columns, SINGLE)
+    shape = grid.height * grid.cell_y / (grid.width * grid.cell_x)
     height = min((slot - 2 * GAP) * shape, 6.8 if columns == 1 else 4.2)
     return slot, height / shape, height
 
@@ -96,7 +105,8 @@ class Pixels(Artist):
 
     def __init__(self, rgba: np.ndarray) -> None:
         super().__init__()
-        self.rgba, self.zorder = rgba, -1
+        self.rgba = rgba
+        self.zorder = -1
 
     def draw(self, renderer: RendererBase) -> None:
         corner = cast(Axes, self.axes).bbox
@@ -105,27 +115,27 @@ class Pixels(Artist):
 
 
 def _picture(panel: Panel, shade: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    values, style = _resized(panel.values, size), panel.style
+    """Return the map's RGBA pixels: its colours, darkened by the hillshade."""
+    values = _resized(panel.values, size)
+    style = panel.style
     if isinstance(style, Ramp):
         low, high = style.limits
         table = _colour_map(style)(np.arange(256))
         index = ((values - low) * (255 / (high - low))).clip(0, 255)
     else:
-        table, index = to_rgba_array(style.colours()), values - style.values[0]
+        table = to_rgba_array(style.colours())
+        index = values - style.values[0]
     # After the colours come their veiled forms, then grey for hatching and white for empty cells.
     veiled = table + Veil.opacity * (to_rgba_array(Veil.colour) - table)
-    colours = (
-        (255 * np.vstack([table, veiled, to_rgba_array(HATCH), np.ones(4)]))
-        .round()
-        .astype(np.uint8)
-    )
+    rgba = np.vstack([table, veiled, to_rgba_array(HATCH), np.ones(4)])
+    colours = (255 * rgba).round().astype(np.uint8)
     if panel.veiled is not None:
         # Hatched as well, since a pale cell alone could pass for a low rate.
         outside = _resized(panel.veiled, size) == 0
         index[outside] += len(table)
-        index[outside & (np.arange(size[0]) % 9 == -np.arange(size[1])[:, None] % 9)] = 2 * len(
-            table
-        )
+        width, height = size
+        on_diagonal = np.arange(width) % 9 == -np.arange(height)[:, np.newaxis] % 9
+        index[outside & on_diagonal] = 2 * len(table)
     index[np.isnan(index)] = len(colours) - 1
     picture = Image.fromarray(colours.take(index.astype(np.int16), axis=0))
     lit = np.fmin(shade / Shade.level, 1)
@@ -146,7 +156,8 @@ def _colour_map(ramp: Ramp) -> LinearSegmentedColormap:
 def _scale_bar(axes: Axes, width_m: float) -> None:
     decade = 10 ** math.floor(math.log10(width_m / 3))
     length = max(step * decade for step in (1, 2, 5) if step * decade <= width_m / 3)
-    below, share = -0.09 * DPI / axes.bbox.height, length / width_m
+    below = -0.09 * DPI / axes.bbox.height
+    share = length / width_m
     place: dict[str, Any] = {"transform": axes.transAxes, "clip_on": False, "color": INK}
     axes.plot([0, share], [below, below], lw=2, solid_capstyle="butt", **place)
     label = f"{length / 1000:g} km" if length >= 1000 else f"{length:g} m"
@@ -154,7 +165,7 @@ def _scale_bar(axes: Axes, width_m: float) -> None:
 
 
 def _keys(panel: Panel) -> list[Patch]:
-    """The classes on the map; of very many, the widest."""
+    """Return a legend key for each class on the map, or for the most widespread of very many."""
     style = panel.style
     assert isinstance(style, Classes)
     counts = np.bincount(
@@ -173,7 +184,9 @@ def _keys(panel: Panel) -> list[Patch]:
 
 def _key_columns(keys: list[Patch]) -> int:
     longest = max((len(str(key.get_label()).encode()) for key in keys), default=1)
-    return 3 if longest <= 4 else 2 if longest <= 11 else 1
+    if longest <= 4:
+        return 3
+    return 2 if longest <= 11 else 1
 
 
 def _legend_height(panel: Panel) -> float:

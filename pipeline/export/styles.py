@@ -34,13 +34,14 @@ class Ramp:
     unit: str
 
     def colours(self) -> list[str]:
-        """Stops, evenly spaced from low to high."""
+        """Return the colour stops, which are evenly spaced from low to high."""
         return RAMPS[self.palette].split()
 
     @property
     def limits(self) -> tuple[float, float]:
         """`low` and `high`, moved apart where a constant or empty map leaves no span to draw."""
-        low, high = float(self.low), float(self.high)
+        low = float(self.low)
+        high = float(self.high)
         if not math.isfinite(high - low):
             return 0.0, 1.0
         if high > low and not math.isclose(low, high, rel_tol=1e-6):
@@ -51,6 +52,7 @@ class Ramp:
         return low if from_zero else low - margin, low + margin
 
     def colour_at(self, value: float) -> str:
+        """Return the colour in which a value is drawn."""
         low, high = self.limits
         return _blend(self.colours(), (value - low) / (high - low))
 
@@ -64,6 +66,7 @@ class Classes:
     palette: str = "category"
 
     def colours(self) -> list[str]:
+        """Return a colour for each class."""
         count = len(self.values)
         if self.palette == "ordered":
             return [_blend(ORDERED.split(), share) for share in np.linspace(0, 1, count)]
@@ -121,7 +124,7 @@ VectorStyle = Outline | Lines | Dots
 
 
 def _blend(stops: Sequence[str], share: float) -> str:
-    """The colour at `share`, from 0 to 1, of the way along evenly spaced stops."""
+    """Return the colour at `share`, from 0 to 1, of the way along evenly spaced stops."""
     channels = np.array([list(bytes.fromhex(stop[1:])) for stop in stops]).T
     places = np.linspace(0, 1, len(stops))
     return "#" + bytes(round(np.interp(share, places, channel)) for channel in channels).hex()

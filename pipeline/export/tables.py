@@ -1,12 +1,17 @@
 """CSV files that Excel opens as they are."""
 
+import re
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_NEGATIVE_NUMBER = re.compile(r"-(?:\d+\.?\d*|\.\d+)")
+
 
 def write_table(path: Path, table: pd.DataFrame) -> None:
+    """Write a table as UTF-8, with the byte-order mark that Excel needs to recognise it."""
     safe = table.rename(columns=_as_text)
     for name in safe.select_dtypes(exclude="number"):
         safe[name] = safe[name].map(_as_text)
@@ -14,7 +19,7 @@ def write_table(path: Path, table: pd.DataFrame) -> None:
 
 
 def _as_text(value: Any) -> Any:
-    """A leading apostrophe stops a spreadsheet from running a user's text as a formula."""
-    if not isinstance(value, str) or not value.startswith(("=", "+", "-", "@", "\t", "\r")):
+    """Put an apostrophe before any text that a spreadsheet would run as a formula."""
+    if not isinstance(value, str) or _NEGATIVE_NUMBER.fullmatch(value):
         return value
-    return value if value[1:].replace(".", "", 1).isdigit() and value[0] == "-" else f"'{value}"
+    return f"'{value}" if value.startswith(_FORMULA_STARTS) else value

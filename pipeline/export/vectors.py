@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-FIELD_TYPES = {"b": "int", "i": "int", "u": "int", "f": "float"}  # by dtype kind; others are text
+FIELD_TYPES = {"b": int, "i": int, "u": int, "f": float}  # By dtype kind. The others are text.
 UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -22,37 +22,43 @@ def write_layer(
     """
     # The user's columns choose first, so the format's own two give way to them.
     *names, id_name, geometry_name = _distinct([*columns, "fid", "geom"])
-    fields = dict(zip(names, map(np.asarray, columns.values()), strict=True))
-    kind, shapes = _of_one_kind(geometry)
-    types = {name: FIELD_TYPES.get(values.dtype.kind, "str") for name, values in fields.items()}
-    rows = zip(shapes, *(_cells(fields[name], types[name]) for name in names), strict=True)
-    # Built in memory: GDAL can swallow a failed write, whereas Python raises OSError.
+    types = {}
+    cells = {}
+    for name, column in zip(names, columns.values(), strict=True):
+        values = np.asarray(column)
+        field_type = FIELD_TYPES.get(values.dtype.kind, str)
+        types[name] = field_type.__name__
+        cells[name] = _cells(values, field_type)
+    geometry_type, shapes = _of_one_type(geometry)
+    features = (
+        {"geometry": shape, "properties": dict(zip(names, row, strict=True))}
+        for shape, *row in zip(shapes, *cells.values(), strict=True)
+    )
+    # It is built in memory, because GDAL can swallow a failed write.
     with fiona.MemoryFile(ext="gpkg") as memory:
         with memory.open(
             driver="GPKG",
             layer=path.stem,
             crs_wkt=crs,
-            schema={"geometry": kind, "properties": types},
+            schema={"geometry": geometry_type, "properties": types},
             FID=id_name,
             GEOMETRY_NAME=geometry_name,
         ) as layer:
-            layer.writerecords(
-                {"geometry": shape, "properties": dict(zip(names, cells, strict=True))}
-                for shape, *cells in rows
-            )
+            layer.writerecords(features)
         path.write_bytes(memory.read())
 
 
 def printable(text: str) -> str:
-    """With a space for each character that a field name or an XML attribute cannot hold."""
+    """Put a space for each character that a field name or an XML attribute cannot hold."""
     return UNPRINTABLE.sub(" ", text)
 
 
 def _distinct(names: Iterable[str]) -> list[str]:
-    """Names that differ even to SQLite, which ignores case."""
+    """Return the names, numbered where needed to differ even to SQLite, which ignores case."""
     taken: dict[str, str] = {}
     for wanted in names:
-        name = stem = printable(wanted) or "field"
+        stem = printable(wanted) or "field"
+        name = stem
         copy = 1
         while name.lower() in taken:
             copy += 1
@@ -61,23 +67,26 @@ def _distinct(names: Iterable[str]) -> list[str]:
     return list(taken.values())
 
 
-def _of_one_kind(geometry: Sequence[shapely.Geometry]) -> tuple[str, list[dict]]:
-    """A layer has one geometry type, so single shapes among multiple ones become multiple."""
+def _of_one_type(geometry: Sequence[shapely.Geometry]) -> tuple[str, list[dict]]:
+    """Return the layer's geometry type, and its shapes as GeoJSON.
+
+    A layer has only one type, so single-part shapes among multipart ones become multipart.
+    """
     shapes = [shapely.geometry.mapping(shapely.force_2d(shape)) for shape in geometry]
-    kinds = {shape["type"] for shape in shapes}
-    if len(kinds) == 1:
-        return kinds.pop(), shapes
-    if len({kind.removeprefix("Multi") for kind in kinds}) != 1:
+    types = {shape["type"] for shape in shapes}
+    if len(types) == 1:
+        return types.pop(), shapes
+    single_types = {name.removeprefix("Multi") for name in types}
+    if len(single_types) != 1:
         return "Unknown", shapes
-    multiple = max(kinds, key=len)
+    multipart = f"Multi{single_types.pop()}"
     for shape in shapes:
-        if shape["type"] != multiple:
-            shape.update(type=multiple, coordinates=[shape["coordinates"]])
-    return multiple, shapes
+        if shape["type"] != multipart:
+            shape.update(type=multipart, coordinates=[shape["coordinates"]])
+    return multipart, shapes
 
 
-def _cells(values: np.ndarray, field_type: str) -> list[object]:
-    """Plain Python values, with None for the missing ones."""
-    convert = {"int": int, "float": float, "str": str}[field_type]
-    missing = pd.isna(values)
-    return [None if gap else convert(value) for value, gap in zip(values, missing, strict=True)]
+def _cells(values: np.ndarray, field_type: type) -> list[object]:
+    """Return plain Python values, with None for the missing ones."""
+    pairs = zip(values, pd.isna(values), strict=True)
+    return [None if is_missing else field_type(value) for value, is_missing in pairs]
