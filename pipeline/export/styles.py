@@ -1,11 +1,9 @@
 """How each layer is drawn, in QGIS and in the figures alike."""
 
-import colorsys
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
+from pipeline.maps.palettes import blend, class_colours
 
 # Ramps run one way in lightness (each half, for "difference"), so they read without colour vision.
 # They come from ColorBrewer (Cynthia Brewer) and viridis, except "terrain".
@@ -17,11 +15,6 @@ RAMPS = {
     "number": "#440154 #46327e #365c8d #277f8e #1fa187 #4ac16d #a0da39 #fde725",
     "difference": "#2166ac #67a9cf #d1e5f0 #f7f7f7 #fddbc7 #ef8a62 #b2182b",
 }
-ORDERED = "#ffffcc #c7e9b4 #7fcdbb #41b6c4 #1d91c0 #225ea8 #0c2c84"
-# Paul Tol's "muted" scheme.
-CATEGORIES = "#88ccee #cc6677 #ddcc77 #117733 #332288 #aa4499 #44aa99 #999933 #882255 #dddddd"
-# Flat, then N to NW: dark in the north and light in the south, warm east and cool west.
-ASPECTS = "#b0b0b0 #4a3366 #9c4558 #d9803f #efc575 #f5f0d0 #a5d3e0 #5a9fd0 #4463ad"
 
 
 @dataclass(frozen=True)
@@ -54,7 +47,7 @@ class Ramp:
     def colour_at(self, value: float) -> str:
         """Return the colour in which a value is drawn."""
         low, high = self.limits
-        return _blend(self.colours(), (value - low) / (high - low))
+        return blend(self.colours(), (value - low) / (high - low))
 
 
 @dataclass(frozen=True)
@@ -67,11 +60,7 @@ class Classes:
 
     def colours(self) -> list[str]:
         """Return a colour for each class."""
-        count = len(self.values)
-        if self.palette == "ordered":
-            return [_blend(ORDERED.split(), share) for share in np.linspace(0, 1, count)]
-        first = {"category": CATEGORIES, "aspect": ASPECTS}[self.palette].split()[:count]
-        return first + [_spare_colour(index) for index in range(count - len(first))]
+        return class_colours(self.palette, len(self.values))
 
 
 @dataclass(frozen=True)
@@ -121,17 +110,3 @@ class Dots:
 
 RasterStyle = Ramp | Classes | Shade | Veil
 VectorStyle = Outline | Lines | Dots
-
-
-def _blend(stops: Sequence[str], share: float) -> str:
-    """Return the colour at `share`, from 0 to 1, of the way along evenly spaced stops."""
-    channels = np.array([list(bytes.fromhex(stop[1:])) for stop in stops]).T
-    places = np.linspace(0, 1, len(stops))
-    return "#" + bytes(round(np.interp(share, places, channel)) for channel in channels).hex()
-
-
-def _spare_colour(index: int) -> str:
-    """Steps of the golden angle keep neighbouring classes apart in hue, and never repeat."""
-    hue = index * (3 - math.sqrt(5)) / 2 % 1
-    channels = colorsys.hls_to_rgb(hue, (0.45, 0.75, 0.6)[index % 3], (0.65, 0.45)[index % 2])
-    return "#" + bytes(round(255 * channel) for channel in channels).hex()
