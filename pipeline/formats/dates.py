@@ -1,10 +1,11 @@
-"""Dates as people type them. A column is read in one way, and refused where two ways differ."""
+"""Dates as people type them. A column is read in one way, and refused where two ways differ.
 
-import datetime as dt
+pandas parses the dates. What is added here is ROC years, and the choice of one order.
+"""
+
 import re
-from contextlib import suppress
-from itertools import product
-from typing import Literal
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,81 +15,129 @@ from pipeline.formats.labels import label_key
 from pipeline.formats.sources import Settings
 
 ROC_EPOCH = 1911
-MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-MONTH = rf"(?:{'|'.join(MONTHS)})(?:r?uary|ch|il|e|y|ust|t|tember|ober|ember)?"
-_PART = rf"(?:\d{{1,4}}(?:st|nd|rd|th)?|{MONTH})"
-_TIME = r"(?:[t ,]+(?:[上下]午 ?)?\d{1,2}:\d\d[\d:.]* ?(?:[ap]m|z|utc|[+-][\d:]+)?)?"
-# A whole date within other words, such as a header's.
-DATE = re.compile(rf"(?:民國 ?)?(?:(?:{_PART}[-/._,年月 ]+){{2}}{_PART}日?|\d{{5,8}}){_TIME}")
-_FILLER = re.compile(
-    rf"{_TIME}$|^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|民國|(?<=\d)(?:st|nd|rd|th)"
-)
-_EXCEL_EPOCH = dt.date(1899, 12, 30)
+# Before ROC 39 (1950), a two-digit year is far likelier to be of this century.
+_ROC_YEARS = range(39, 151)
+_EXCEL_EPOCH = pd.Timestamp("1899-12-30")
 
-Parts = tuple[str, ...]
+MONTH = (
+    r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
+    r"(?:r?uary|ch|il|e|y|ust|t|tember|ober|ember)?"
+)
+_FIELD = rf"(?:\d{{1,4}}(?:st|nd|rd|th)?|{MONTH})"
+_TIME = r"(?:[t ,]+(?:[上下]午 ?)?\d{1,2}:\d\d[\d:.]* ?(?:[ap]m|z|utc|[+-][\d:]+)?)?"
+# This finds a whole date within other words, such as a header's.
+DATE = re.compile(rf"(?:民國 ?)?(?:(?:{_FIELD}[-/._,年月 ]+){{2}}{_FIELD}日?|\d{{5,8}}){_TIME}")
+
+_WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*"
+_NOT_A_FIELD = re.compile(rf"{_TIME}$|^{_WEEKDAY}|民國|(?<=\d)(?:st|nd|rd|th)")
+_SEPARATOR = re.compile(r"[-/._,年月日 ]+|(?<=\d)(?=[a-z])|(?<=[a-z])(?=\d)")
+_PACKED = re.compile(r"((?:19|20)\d\d)(0[1-9]|1[0-2])|(\d{2,4})(\d\d)(\d\d)")  # 200809, 20080928
+_EXCEL_SERIAL = re.compile(r"[1-6]\d{4}(\.\d+)?")  # a date cell that lost its format
+
+# Formats are listed by the unit that they name: a day, a month or a year.
+_UNIT_BY_FIELD_COUNT = {3: "D", 2: "M", 1: "Y"}
+_FORMATS_IN_ANY_ORDER = {
+    "D": ["%Y %m %d", "%Y %b %d", "%d %b %Y", "%d %b %y", "%b %d %Y", "%b %d %y"],
+    "M": ["%Y %m", "%Y %b", "%m %Y", "%b %Y", "%b %y"],
+    "Y": ["%Y", "%y"],
+}
+_FORMATS_BY_ORDER = {
+    "ymd": {"D": ["%y %m %d"], "M": ["%y %m", "%y %b"]},
+    "dmy": {"D": ["%d %m %Y", "%d %m %y"], "M": ["%m %y"]},
+    "mdy": {"D": ["%m %d %Y", "%m %d %y"], "M": ["%m %y"]},
+}
+
+Fields = list[str]  # the numbers and the month name of one date, in the order written
 
 
 class DateSettings(Settings):
+    """The settings that settle dates which could be read in two ways."""
+
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     calendar: Literal["roc", "western"] | None = None  # of two-digit years that come first
 
 
-class Dates:
-    """Reads the dates of one file. `key` is where its settings are."""
+class _Convention(NamedTuple):
+    """One way to read a column of dates."""
 
-    def __init__(self, settings: DateSettings, name: str, key: str, notes: list[str]) -> None:
-        self.settings, self.name, self.key, self.notes = settings, name, key, notes
+    order: str
+    is_roc: bool
+
+
+@dataclass
+class Dates:
+    """Reads the dates of the file `name`, whose settings are under `key`."""
+
+    settings: DateSettings
+    name: str
+    key: str
+    notes: list[str]
 
     def read(
         self, texts: np.ndarray, rows: np.ndarray | None, spans_only: bool, partial: bool = False
     ) -> np.ndarray:
-        """Days, or with `partial` the months or years that the texts name.
+        """Returns days, or with `partial` the months or years that the texts name.
 
         `rows` is None for headers. With `spans_only`, the era matters only if it changes a span.
         """
         codes, distinct = pd.factorize(texts)
-        parts = [_parts(text) for text in distinct]
-        size = max(map(len, parts), default=3) if partial else 3
-        orders = [self.settings.date_order] if self.settings.date_order else ["ymd", "dmy", "mdy"]
-        roc = self.settings.calendar or ("roc" if any("民國" in t for t in distinct) else None)
-        ways = {
-            way: [_date(p, *way) if len(p) == size else None for p in parts]
-            for way in product(orders, [roc == "roc"] if roc else [True, False])
-        }
-        best = min(ways.values(), key=lambda dates: dates.count(None))
-        if None in best:
-            bad = [i for i, date in enumerate(best) if date is None][:5]
-            where = listed(
-                f"'{distinct[i]}' in "
-                + ("the header" if rows is None else f"row {rows[codes == i][0]}")
-                for i in bad
-            )
-            raise InputError(
-                f"{self.name}: cannot read {where} as a date written like the others. Write all "
-                f"dates in one way, such as 2010-04-23, or check {self.key}.date_order."
-            )
-        fitting = {way: np.array(d, "datetime64[D]") for way, d in ways.items() if None not in d}
-        days = self._choose(fitting, distinct, parts, spans_only)
-        self._check_excel_damage(days, distinct, parts)
-        return days[codes].astype(f"datetime64[{'YMD'[size - 1]}]")
+        fields = [_split_fields(text) for text in distinct]
+        unit = "D"
+        if partial:
+            unit = _UNIT_BY_FIELD_COUNT.get(max(map(len, fields), default=0), "D")
+        parsed = {way: _parse(fields, unit, way) for way in self._conventions(distinct)}
+        fitting = {way: days for way, days in parsed.items() if not np.isnat(days).any()}
+        if not fitting:
+            nearest = min(parsed.values(), key=lambda days: np.isnat(days).sum())
+            raise self._unreadable(texts, rows, np.isnat(nearest)[codes])
+        days = self._choose(fitting, distinct, fields, spans_only)
+        if unit == "D":
+            self._check_excel_damage(days, distinct, fields)
+        return days[codes].astype(f"datetime64[{unit}]")
+
+    def _conventions(self, texts: np.ndarray) -> list[_Convention]:
+        """Returns the conventions that the settings allow, with ROC before Western."""
+        orders = [self.settings.date_order] if self.settings.date_order else list(_FORMATS_BY_ORDER)
+        eras = [True, False]
+        if self.settings.calendar:
+            eras = [self.settings.calendar == "roc"]
+        elif any("民國" in text for text in texts):
+            eras = [True]
+        return [_Convention(order, is_roc) for order in orders for is_roc in eras]
+
+    def _unreadable(
+        self, texts: np.ndarray, rows: np.ndarray | None, bad: np.ndarray
+    ) -> InputError:
+        places = []
+        for text in pd.unique(texts[bad])[:5]:
+            place = "the header" if rows is None else f"row {rows[texts == text][0]}"
+            places.append(f"'{text}' in {place}")
+        return InputError(
+            f"{self.name}: cannot read {listed(places)} as a date written like the others. Write "
+            f"all dates in one way, such as 2010-04-23, or check {self.key}.date_order."
+        )
 
     def _choose(
-        self, ways: dict[tuple, np.ndarray], texts: np.ndarray, parts: list[Parts], spans_only: bool
+        self,
+        fitting: dict[_Convention, np.ndarray],
+        texts: np.ndarray,
+        fields: list[Fields],
+        spans_only: bool,
     ) -> np.ndarray:
+        """Returns the days by the first convention that fits, and stops if another disagrees."""
         # Nobody writes ROC 99 as 1999 and goes on with ROC 100.
-        if any(len(p[0]) == 3 and p[0].isdigit() for p in parts):
-            ways = {way: days for way, days in ways.items() if way[1]} or ways
-        (order, _), days = next(iter(ways.items()))
-        for (other_order, _), other in sorted(ways.items(), key=lambda w: w[0][0] == order):
-            if (days == other).all():
-                continue
-            at = (days != other).argmax()
-            found = f"{self.name}: '{texts[at]}' could be {days[at]} or {other[at]}"
-            if other_order != order:
+        if any(_leading_digits(date) == 3 for date in fields):
+            fitting = {way: days for way, days in fitting.items() if way.is_roc} or fitting
+        chosen, days = next(iter(fitting.items()))
+        rivals = {way: other for way, other in fitting.items() if (other != days).any()}
+        for way, other in rivals.items():
+            if way.order != chosen.order:
                 raise InputError(
-                    f"{found}, and no other date settles it. Set {self.key}.date_order to "
-                    '"dmy", "mdy" or "ymd".'
+                    f"{self._disagreement(texts, days, other)}, and no other date settles it. "
+                    f'Set {self.key}.date_order to "dmy", "mdy" or "ymd".'
                 )
+        for other in rivals.values():
+            found = self._disagreement(texts, days, other)
             fix = f'{self.key}.calendar to "roc" or "western"'
             # A shift of era moves a span by a leap day at most.
             if not spans_only or np.ptp((days - other).astype(int)) > 1:
@@ -96,74 +145,78 @@ class Dates:
             self.notes.append(f"{found}; taken as the first, a ROC date. To be sure, set {fix}.")
         return days
 
-    def _check_excel_damage(self, days: np.ndarray, texts: np.ndarray, parts: list[Parts]) -> None:
-        """Excel converts the dates that fit its locale, wrongly, and leaves the rest as text."""
-        if not len(days) or len(parts[0]) < 3:
+    def _disagreement(self, texts: np.ndarray, days: np.ndarray, other: np.ndarray) -> str:
+        first = (days != other).argmax()
+        return f"{self.name}: '{texts[first]}' could be {days[first]} or {other[first]}"
+
+    def _check_excel_damage(
+        self, days: np.ndarray, texts: np.ndarray, fields: list[Fields]
+    ) -> None:
+        """Stops where Excel converted, wrongly, the dates that fit its locale, and left others."""
+        digits = np.array([_leading_digits(date) for date in fields])
+        converted = digits == 4
+        if not converted.any():
             return
         dates = pd.DatetimeIndex(days)
-        year, day = dates.year.to_numpy(), dates.day.to_numpy()
-        width = np.array([len(p[0]) if "".join(p).isdigit() else 0 for p in parts])
-        whole, roc, short = width == 4, width == 3, (width == 1) | (width == 2)
-        if roc.any() and whole.any() and year[whole].max() < 2000 and year[roc].min() > 2010:
-            other, cause = roc, "taken ROC years for 19xx"
-        elif (
-            whole.any()
-            and short.any()
-            and all(
-                len(p[2]) == 4 or int(p[0]) <= 31 for p, s in zip(parts, short, strict=True) if s
-            )
-            and day[whole].max() <= 12 < day[short].min()
-            and (day != dates.month)[whole].any()
-        ):
-            other, cause = short, "swapped day and month in the first kind"
-        else:
+        roc = digits == 3
+        if roc.any() and dates.year[converted].max() < 2000 and dates.year[roc].min() > 2010:
+            raise self._damaged(texts[converted], texts[roc], "taken ROC years for 19xx")
+        typed = np.isin(digits, (1, 2))
+        if not typed.any() or any(int(fields[at][0]) > 31 for at in np.flatnonzero(typed)):
             return
-        raise InputError(
-            f"{self.name}: it has dates like {texts[whole][0]} beside dates like "
-            f"{texts[other][0]}, so Excel may have {cause}. Check them, and write all in one way."
+        # Excel can swap a day and a month only where the day is 12 or less.
+        split_at_twelve = dates.day[converted].max() <= 12 < dates.day[typed].min()
+        if split_at_twelve and (dates.day != dates.month)[converted].any():
+            cause = "swapped day and month in the first kind"
+            raise self._damaged(texts[converted], texts[typed], cause)
+
+    def _damaged(self, converted: np.ndarray, typed: np.ndarray, cause: str) -> InputError:
+        return InputError(
+            f"{self.name}: it has dates like {converted[0]} beside dates like {typed[0]}, so Excel "
+            f"may have {cause}. Check them, and write all in one way."
         )
 
 
-def _parts(text: str) -> Parts:
-    """The numbers and month names of a date, as written."""
-    text = _FILLER.sub("", label_key(text))
-    if re.fullmatch(r"[1-6]\d{4}(\.\d+)?", text):  # a date cell that lost its format
-        return tuple(str(_EXCEL_EPOCH + dt.timedelta(int(text[:5]))).split("-"))
-    if packed := re.fullmatch(r"((?:19|20)\d\d)(0[1-9]|1[0-2])|(\d{2,4})(\d\d)(\d\d)", text):
-        return tuple(filter(None, packed.groups()))
-    parts = tuple(
-        filter(None, re.split(r"[-/._,年月日 ]+|(?<=\d)(?=[a-z])|(?<=[a-z])(?=\d)", text))
-    )
-    known = all(re.fullmatch(rf"[0-9]{{1,4}}|{MONTH}", part) for part in parts)
-    return parts if known and 0 < len(parts) <= 3 else ("?",)
+def _split_fields(text: str) -> Fields:
+    """Returns the numbers and the month name of a date, without any weekday or time."""
+    text = _NOT_A_FIELD.sub("", label_key(text))
+    if _EXCEL_SERIAL.fullmatch(text):
+        day = _EXCEL_EPOCH + pd.Timedelta(days=int(float(text)))
+        return day.strftime("%Y %m %d").split()
+    if packed := _PACKED.fullmatch(text):
+        return [field for field in packed.groups() if field]
+    fields = [field for field in _SEPARATOR.split(text) if field]
+    return [field[:3] if re.fullmatch(MONTH, field) else field for field in fields]
 
 
-def _date(parts: Parts, order: str, roc: bool) -> dt.date | None:
-    if len(parts) < 3:
-        year_last = parts[0].isalpha() or len(parts[-1]) == 4 or order != "ymd"
-        order = "y" if len(parts) == 1 else "my" if year_last and len(parts[0]) != 4 else "ym"
-    elif parts[0].isalpha():
-        order = "mdy"
-    elif len(parts[0]) > 2:
-        order = "ymd"
-    elif parts[1].isalpha():
-        order = "dmy"
-    found = {"m": "1", "d": "1"} | dict(zip(order, parts, strict=True))
-    with suppress(ValueError):
-        month = MONTHS.index(found["m"][:3]) + 1 if found["m"].isalpha() else int(found["m"])
-        year = _year(found["y"], roc and order[0] == "y", order[0] == "y")
-        if 1800 <= year <= 2200 and len(found["d"]) <= 2:
-            return dt.date(year, month, int(found["d"]))
-    return None
+def _leading_digits(date: Fields) -> int:
+    """Returns the width of the first field of a date that is all numbers, and otherwise 0."""
+    return len(date[0]) if "".join(date).isdecimal() else 0
 
 
-def _year(text: str, roc: bool, comes_first: bool) -> int:
-    year = int(text)
-    if len(text) == 4:
-        return year
-    if (len(text) == 3 and comes_first) or roc:
-        # Before ROC 39 (1950), a two-digit year is far likelier to be of this century.
-        return year + ROC_EPOCH if 39 <= year <= 150 else 0
-    if len(text) != 2:
-        return 0
-    return year + (2000 if year + 2000 <= dt.date.today().year else 1900)
+def _parse(fields: list[Fields], unit: str, way: _Convention) -> np.ndarray:
+    """Returns the days under one convention, with NaT for a date that does not fit it."""
+    formats = _FORMATS_BY_ORDER[way.order].get(unit, []) + _FORMATS_IN_ANY_ORDER[unit]
+    short_year_is_roc = way.is_roc and (way.order == "ymd" or unit == "Y")
+    if short_year_is_roc:
+        formats = [form for form in formats if not form.startswith("%y")]
+    texts = np.array([_with_western_year(date, short_year_is_roc) for date in fields], object)
+    days = np.full(len(texts), "NaT", dtype="datetime64[D]")
+    for form in formats:
+        unread = np.isnat(days)
+        dates = pd.to_datetime(texts[unread], format=form, errors="coerce")
+        if "%y" in form:
+            # Records are of the past, so 50 is 1950.
+            is_future = dates.year > pd.Timestamp.today().year
+            dates = dates.where(~is_future, dates - pd.DateOffset(years=100))
+        days[unread] = dates.where((dates.year >= 1800) & (dates.year <= 2200))
+    return days
+
+
+def _with_western_year(date: Fields, short_year_is_roc: bool) -> str:
+    """Returns the fields as one text, with a leading ROC year made Western."""
+    first = date[0] if date else ""
+    may_be_roc = len(first) == 3 or (len(first) == 2 and short_year_is_roc)
+    if may_be_roc and first.isdecimal() and int(first) in _ROC_YEARS:
+        first = str(int(first) + ROC_EPOCH)
+    return " ".join([first, *date[1:]])

@@ -1,10 +1,10 @@
-"""The features of a vector file as they are stored: which layer, its text, and its CRS."""
+"""The features of a vector file as they are stored: their attributes, geometry and CRS."""
 
 import warnings
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import PurePosixPath
 from typing import Any
 
 import numpy as np
@@ -12,42 +12,60 @@ import pyogrio
 from pyogrio.errors import DataLayerError, DataSourceError
 from pyproj import CRS
 
-from pipeline.core.errors import InputError, Problems, listed
+from pipeline.core.errors import InputError, Problems
+from pipeline.formats.columns import require_columns
 from pipeline.formats.crs import resolve_crs
-from pipeline.formats.labels import label_key, tidy
+from pipeline.formats.datasets import Dataset, choose_dataset
+from pipeline.formats.labels import tidy
 from pipeline.formats.opening import check_file, encoding_error
-from pipeline.formats.shapefiles import inspect_shapefile
+from pipeline.formats.shapefiles import check_whole, shapefile_encoding
 from pipeline.formats.sources import Source
-from pipeline.formats.table import Table, require_columns
-
-# Latin-1 hands over a .dbf's bytes unchanged. GDAL's own recoding drops what it cannot decode.
-_BYTES = "ISO-8859-1"
+from pipeline.formats.table import Table, frame_cells
 
 
 @dataclass(frozen=True)
 class Features:
+    """The rows of a layer, each with its geometry."""
+
     table: Table
     geometry: np.ndarray  # 2-D, in `crs`; None where a feature has none
     crs: CRS
 
 
-@dataclass(frozen=True)
-class _Dataset:
-    path: str
-    layer: str | None = None
-    encoding: str | None = None  # set where the text is decoded here and not by GDAL
-
-
 def read_features(source: Source, key: str, columns: Sequence[str]) -> Features:
+    """Reads the geometry and the named columns of a layer."""
     name = source.path.name
+    with _as_input_errors(source, key):
+        layer = _OpenLayer(source, key, needs_columns=bool(columns))
+        problems = Problems()
+        with problems.collect():
+            crs = resolve_crs(source.crs, layer.crs, name, key)
+        with problems.collect():
+            positions = require_columns([tidy(field) for field in layer.fields], columns, name)
+        problems.raise_any()
+        table, geometry = layer.read([layer.fields[at] for at in sorted(set(positions))])
+    return Features(table, geometry, crs)
+
+
+def preview(source: Source, key: str, most: int) -> tuple[Table, np.ndarray, str | None]:
+    """Returns every column and the geometry of the first features, and the file's CRS if any."""
+    with _as_input_errors(source, key):
+        layer = _OpenLayer(source, key, needs_columns=True)
+        table, geometry = layer.read(layer.fields, most)
+    return table, geometry, layer.crs
+
+
+@contextmanager
+def _as_input_errors(source: Source, key: str) -> Iterator[None]:
     check_file(source.path, key)
     try:
         # GDAL warns of what is dealt with later: measures, open rings, winding order.
         with warnings.catch_warnings(action="ignore"):
-            return _read(locate(source, key, bool(columns)), source, key, columns)
+            yield
     except UnicodeError:
         raise encoding_error(source, key) from None
     except (DataSourceError, DataLayerError, zipfile.BadZipFile, OSError) as error:
+        name = source.path.name
         reason = str(error).split(";")[0].replace(str(source.path), name).rstrip(".")
         raise InputError(
             f"{name}: it cannot be read as a vector layer ({reason}). "
@@ -55,94 +73,60 @@ def read_features(source: Source, key: str, columns: Sequence[str]) -> Features:
         ) from None
 
 
-def _read(dataset: _Dataset, source: Source, key: str, columns: Sequence[str]) -> Features:
-    import geopandas  # slow to import, and not needed for a project of tables and rasters
+class _OpenLayer:
+    """A layer whose fields and CRS are known, and whose features can be read."""
 
-    name = source.path.name
-    options = {"layer": dataset.layer, "encoding": _BYTES if dataset.encoding else None}
-    info = pyogrio.read_info(dataset.path, **options)
-    if info["geometry_type"] is None:
-        raise InputError(f"{name}: it has no geometry, but {key} needs a vector layer.")
-    fields = list(info["fields"])
-    names = [tidy(decoded(field, dataset.encoding, "replace")) for field in fields]
-    problems = Problems()
-    with problems.collect():
-        crs = resolve_crs(source.crs, info["crs"], name, key)
-    with problems.collect():
-        wanted = sorted(set(require_columns(names, columns, name)))
-    problems.raise_any()
-    frame = geopandas.read_file(
-        dataset.path,
-        engine="pyogrio",
-        columns=[fields[i] for i in wanted],
-        force_2d=True,
-        on_invalid="fix",
-        **options,
-    )
-    cells = [cell_values(frame[fields[i]], dataset.encoding) for i in wanted]
-    rows = np.arange(1, len(frame) + 1)
-    table = Table(name, key, [names[i] for i in wanted], cells, rows, source.nodata, source.decimal)
-    return Features(table, frame.geometry.to_numpy(), crs)
-
-
-def decoded(text: Any, encoding: str | None, errors: str = "strict") -> Any:
-    if encoding is None or not isinstance(text, str):
-        return text
-    return text.encode(_BYTES).decode(encoding, errors)
-
-
-def cell_values(column: Any, encoding: str | None) -> np.ndarray:
-    if column.dtype.kind in "iuf":
-        return np.asarray(column)
-    cells = column.astype(object).where(column.notna(), None)
-    # Lists and other nested values of GeoJSON become text.
-    flat = (str(cell) if isinstance(cell, np.ndarray | list | dict) else cell for cell in cells)
-    return np.array([decoded(cell, encoding) for cell in flat], dtype=object)
-
-
-def locate(source: Source, key: str, needs_columns: bool) -> _Dataset:
-    path = source.path
-    if path.suffix.lower() == ".zip":
-        with zipfile.ZipFile(path) as archive:
-            members = [m for m in archive.namelist() if not m.startswith("__MACOSX")]
-            if shapes := [m for m in members if m.lower().endswith(".shp")]:
-                member = _choose_member(shapes, source, key)
-                encoding = inspect_shapefile(
-                    zipfile.Path(archive, member), source, key, needs_columns
-                )
-                return _Dataset(f"/vsizip/{path.resolve().as_posix()}/{member}", None, encoding)
-    if path.is_dir() and (shapes := [p.name for p in path.iterdir() if p.suffix.lower() == ".shp"]):
-        path = path / _choose_member(shapes, source, key)
-    if path.suffix.lower() in {".shp", ".dbf", ".shx"}:
-        return _Dataset(str(path), None, inspect_shapefile(path, source, key, needs_columns))
-    # Tables without geometry, such as the styles that QGIS saves, are not layers to choose from.
-    layers = [layer for layer, kind in pyogrio.list_layers(path) if kind is not None]
-    return _Dataset(str(path), _choose(layers, source, key))
-
-
-def _choose_member(shapes: list[str], source: Source, key: str) -> str:
-    names = [PurePosixPath(shape).stem for shape in shapes]
-    if len(set(names)) < len(names):
-        names = [shape[:-4] for shape in shapes]
-    return shapes[names.index(_choose(names, source, key))]
-
-
-def _choose(layers: list[str], source: Source, key: str) -> str:
-    name = source.path.name
-    if not layers:
-        raise InputError(f"{name}: it has no layer with geometry. Check {key}.path.")
-    if source.layer is None:
-        if len(layers) > 1:
+    def __init__(self, source: Source, key: str, needs_columns: bool) -> None:
+        self.source = source
+        self.key = key
+        self.dataset: Dataset = choose_dataset(source, key)
+        self.encoding = None  # GDAL knows it for all but shapefiles.
+        if self.dataset.shapefile is not None:
+            check_whole(self.dataset.shapefile, source, needs_columns)
+            self.encoding = shapefile_encoding(self.dataset.gdal_path, source, key)
+        info = pyogrio.read_info(self.dataset.gdal_path, self.dataset.layer, self.encoding)
+        if info["geometry_type"] is None:
             raise InputError(
-                f"{name}: it has the layers {listed(layers, 40)}. Set {key}.layer to one."
+                f"{source.path.name}: it has no geometry, but {key} needs a vector layer."
             )
-        return layers[0]
-    if source.layer in layers:
-        return source.layer
-    named = [layer for layer in layers if label_key(layer) == label_key(source.layer)]
-    if len(named) != 1:
-        raise InputError(
-            f"{name}: there is no layer '{source.layer}'. "
-            f"Set {key}.layer to one of {listed(layers, 40)}."
+        self.crs: str | None = info["crs"]
+        self.fields: list[str] = list(info["fields"])
+        self.text_fields = set(info["fields"][info["dtypes"] == "object"])
+        if needs_columns:
+            self._check_text([], most=1)  # A garbled name would pass for a missing column.
+
+    def read(self, fields: list[str], most: int | None = None) -> tuple[Table, np.ndarray]:
+        """Returns these fields and the geometry, of all features or of the first `most`."""
+        if text_fields := [field for field in fields if field in self.text_fields]:
+            self._check_text(text_fields, most)
+        frame = self._frame(fields, most, force_2d=True, on_invalid="fix")
+        table = Table(
+            self.source.path.name,
+            self.key,
+            columns=[tidy(field) for field in fields],
+            cells=[frame_cells(frame[field]) for field in fields],
+            file_rows=np.arange(1, len(frame) + 1),
+            nodata=self.source.nodata,
+            decimal=self.source.decimal,
         )
-    return named[0]
+        return table, frame.geometry.to_numpy()
+
+    def _check_text(self, fields: list[str], most: int | None) -> None:
+        """Stops at text that GDAL cannot decode, which it would drop with only a warning."""
+        if self.encoding is None:
+            return
+        # Without the geometry, GDAL has nothing but the text to warn of.
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            self._frame(fields, most, read_geometry=False, fid_as_index=True)
+        if any(warning.category is RuntimeWarning for warning in caught):
+            raise encoding_error(self.source, self.key)
+
+    def _frame(self, fields: list[str], most: int | None, **options: Any) -> Any:
+        return pyogrio.read_dataframe(
+            self.dataset.gdal_path,
+            layer=self.dataset.layer,
+            encoding=self.encoding,
+            columns=fields,
+            max_features=most,
+            **options,
+        )

@@ -4,27 +4,28 @@ import re
 from collections.abc import Callable
 
 import numpy as np
-import pandas as pd
 
 from pipeline.core.errors import InputError, listed
 from pipeline.formats.labels import label_key
-from pipeline.formats.table import Table
+from pipeline.formats.table import Table, map_distinct
 
 UNIT = r"(?<![a-z])(?:mm|cm|inch(?:es)?|(?<=[(\[_])(?:m|in)(?![ a-z]))(?![a-z])|公釐|毫米|公分|厘米"
 _SUMMARY = re.compile(
     r"(?:.* )?(?:(?:sub|grand )?totals?|sum|mean|average|avg|median|s\.?d|stdev)\.?(?:[ :(].*)?"
     r"|.*(?:合計|總計|小計|平均|合计|总计)值?:?"
 )
+_SAME_AS_ABOVE = ("", '"', "〃", "同上", "ditto")
 _UNIT_CELL = re.compile(rf"[(\[]?(?:{UNIT})[)\]]?")
 
 
 def named(words: str) -> re.Pattern[str]:
-    """Matches a folded header that is one of these words, with any unit or remark in brackets."""
+    """Returns a pattern for the `label_key` of these headers, with any unit or bracketed remark."""
     words = words.replace(" ", "[ _.-]?")
     return re.compile(rf"(?:{words})[.:]?(?:[ _,/]*(?:in )?(?:{UNIT}))?(?: ?[(\[].*[)\]])?")
 
 
 def named_id(words: str) -> re.Pattern[str]:
+    """Returns a pattern as `named` does, which also allows an ending such as "id" or "no."."""
     return named(f"(?:{words})(?: (?:id|no|number|name|code|#|編號|编号|名稱|名称|代號|名|號|号))?")
 
 
@@ -35,11 +36,12 @@ DATE_NAME = named(
 
 
 def matching(table: Table, name: re.Pattern[str]) -> list[int]:
+    """Returns the positions of the columns whose header matches."""
     return [at for at, column in enumerate(table.columns) if name.fullmatch(label_key(column))]
 
 
 def find_named(table: Table, setting: str | None, name: re.Pattern[str], key: str) -> int | None:
-    """The column that the setting `key` names, or else the one with a plain name, if any."""
+    """Returns the column that the setting `key` names, or else any with a plain name."""
     if setting:
         return table.position(setting)
     found = matching(table, name)
@@ -50,6 +52,7 @@ def find_named(table: Table, setting: str | None, name: re.Pattern[str], key: st
 
 
 def need_named(table: Table, setting: str | None, name: re.Pattern[str], key: str) -> int:
+    """Returns the column as `find_named` does, and stops if there is none."""
     found = find_named(table, setting, name, key)
     if found is None:
         raise InputError(
@@ -60,19 +63,19 @@ def need_named(table: Table, setting: str | None, name: re.Pattern[str], key: st
 
 
 def each(texts: np.ndarray, judge: Callable[[str], object], dtype: type = bool) -> np.ndarray:
-    """`judge` of each folded text, worked out once for each distinct one."""
-    codes, distinct = pd.factorize(texts)
-    return np.array([dtype(judge(label_key(text))) for text in distinct], dtype)[codes]
+    """Returns `judge` of each text's `label_key`, worked out once for each distinct text."""
+    return map_distinct(texts, lambda text: dtype(judge(label_key(text))), dtype)
 
 
 def filled_down(texts: np.ndarray) -> np.ndarray:
-    """A label that is written once holds for the blank cells, or ditto marks, below it."""
-    written = ~each(texts, lambda text: text in ("", '"', "〃", "同上", "ditto"))
-    return texts[np.maximum.accumulate(np.where(written, np.arange(len(texts)), 0))]
+    """Returns the texts with each blank or ditto mark replaced by the label above it."""
+    is_written = ~each(texts, lambda text: text in _SAME_AS_ABOVE)
+    written_rows = np.where(is_written, np.arange(len(texts)), 0)
+    return texts[np.maximum.accumulate(written_rows)]
 
 
 def without_summaries(table: Table, labels: list[int], notes: list[str]) -> Table:
-    """Without the rows that have a word such as total or mean in one of these columns."""
+    """Returns the table without rows that say "total", "mean" or the like in these columns."""
     summary = np.zeros(len(table), bool)
     for at in labels:
         summary |= each(table.text(at), _SUMMARY.fullmatch)
@@ -82,6 +85,7 @@ def without_summaries(table: Table, labels: list[int], notes: list[str]) -> Tabl
 
 
 def first_row(table: Table) -> list[str]:
+    """Returns the `label_key` of each cell in the first row, or blanks if there is no row."""
     first = table.take(np.arange(len(table)) == 0)
     return [label_key("".join(first.text(at))) for at in range(len(table.columns))]
 
@@ -89,6 +93,8 @@ def first_row(table: Table) -> list[str]:
 def without_unit_row(table: Table) -> tuple[Table, list[str]]:
     """Takes off a row of units under the header, and gives each column's."""
     cells = first_row(table)
-    if any(map(_UNIT_CELL.fullmatch, cells)) and not any(c[:1].isdigit() for c in cells):
+    has_unit = any(_UNIT_CELL.fullmatch(cell) for cell in cells)
+    has_number = any(cell[:1].isdigit() for cell in cells)
+    if has_unit and not has_number:
         return table.take(np.arange(1, len(table))), cells
     return table, [""] * len(cells)

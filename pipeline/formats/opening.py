@@ -1,12 +1,18 @@
 """What can go wrong with any table or layer before its contents matter."""
 
+import codecs
 from pathlib import Path
 
 from pipeline.core.errors import InputError
 from pipeline.formats.sources import Source
 
 
+class EncodingError(InputError):
+    """The text of a file is not in the encoding that it was read with."""
+
+
 def check_file(path: Path, key: str) -> None:
+    """Stops unless the path is a file that can be opened, or a folder that can hold layers."""
     try:
         if path.is_dir() and path.suffix.lower() in {".gdb", ""}:
             return
@@ -22,23 +28,24 @@ def check_file(path: Path, key: str) -> None:
         ) from None
 
 
-def check_encoding(source: Source, key: str) -> str | None:
-    """The `encoding` setting, once it is known to name one."""
-    if source.encoding is None:
-        return None
+def chosen_codec(source: Source, key: str) -> codecs.CodecInfo:
+    """Returns the codec that the `encoding` setting names, which by default is UTF-8."""
+    encoding = source.encoding or "utf-8"
     try:
-        "a".encode(source.encoding)
+        "a".encode(encoding)  # Unlike a lookup, this refuses codecs that are not for text.
     except LookupError:
         raise InputError(
-            f"{source.path.name}: the encoding '{source.encoding}' is unknown. "
+            f"{source.path.name}: the encoding '{encoding}' is unknown. "
             f'Set {key}.encoding to a name such as "utf-8", "cp950" or "cp1252".'
         ) from None
-    return source.encoding
+    return codecs.lookup(encoding)
 
 
-def encoding_error(source: Source, key: str) -> InputError:
-    return InputError(
-        f"{source.path.name}: its text is not {source.encoding or 'UTF-8'}. Set {key}.encoding "
+def encoding_error(source: Source, key: str) -> EncodingError:
+    """Returns the error for text that could not be decoded."""
+    expected = source.encoding or "UTF-8, or in an encoding that the file states"
+    return EncodingError(
+        f"{source.path.name}: its text is not {expected}. Set {key}.encoding "
         'to the one it was saved in, such as "cp950" (Traditional Chinese, Big5) or "cp1252" '
         "(Western European), or save it again as UTF-8."
     )

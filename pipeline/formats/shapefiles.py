@@ -1,57 +1,66 @@
 """What GDAL lets pass in a shapefile: a file cut short, or text in an unstated encoding."""
 
-import codecs
 import io
-import re
 import zipfile
 from pathlib import Path
 from typing import Any
 
 from pipeline.core.errors import InputError, listed
-from pipeline.formats.opening import check_encoding
+from pipeline.formats.opening import chosen_codec
 from pipeline.formats.sources import Source
 
 Part = Path | zipfile.Path
 
-# Language marks of a .dbf that say nothing: none, or "the code page of whoever wrote this".
-_UNMARKED = (b"", b"\x00", b"\x57")
+# Under iconv's full name for it, GDAL decodes UTF-8 as it does any code page, and so drops the
+# half character that ends a field name cut to ten bytes. Under "UTF-8" such a file cannot be read.
+_CHECKED_UTF8 = "UTF-8//"
+# This language mark means "the code page of whoever wrote this". GDAL takes it for Latin-1.
+_SYSTEM_LANGUAGE_MARK = "87"
+_LENGTH_IN_HEADER = slice(24, 28)  # of the .shp file, in words of two bytes
 
 
-def inspect_shapefile(path: Part, source: Source, key: str, needs_columns: bool) -> str | None:
-    """Checks that it is whole, and gives its encoding; None where the .dbf's own mark says it."""
-    folder: Any = path.parent  # the stubs do not know that a zipped folder can be listed
-    stem = path.name[:-4].lower()
-    parts = {p.name[-4:].lower(): p for p in folder.iterdir() if p.name[:-4].lower() == stem}
+def check_whole(path: Part, source: Source, needs_columns: bool) -> None:
+    """Stops if a shapefile lacks one of its files, or is cut short."""
+    folder: Any = path.parent  # The stubs do not know that a zipped folder can be listed.
+    stem = path.stem.lower()
+    parts = {part.suffix.lower(): part for part in folder.iterdir() if part.stem.lower() == stem}
     needed = [".shp", ".shx", ".dbf"] if needs_columns else [".shp", ".shx"]
-    if missing := [part for part in needed if part not in parts]:
+    if missing := [suffix for suffix in needed if suffix not in parts]:
         raise InputError(
             f"{source.path.name}: the shapefile lacks its {listed(missing)} file. "
             "Copy all of its files (.shp, .shx, .dbf, .prj, .cpg) into one folder."
         )
     if _is_cut_short(parts[".shp"]):
         raise InputError(f"{source.path.name}: the .shp file is cut short. Copy it again.")
-    if source.encoding or not needs_columns:
-        return check_encoding(source, key) or "utf-8"
-    if ".cpg" in parts and (stated := _code_page(parts[".cpg"])):
-        return stated
-    with parts[".dbf"].open("rb") as file:
-        return "utf-8" if file.read(30)[29:] in _UNMARKED else None
+
+
+def shapefile_encoding(gdal_path: str, source: Source, key: str) -> str:
+    """Returns the `encoding` setting, or else the code page that GDAL finds, or else UTF-8."""
+    if source.encoding:
+        encoding = chosen_codec(source, key).name.replace("_", "-")
+    else:
+        encoding = _stated_code_page(gdal_path) or "utf-8"
+    return _CHECKED_UTF8 if encoding.lower().startswith("utf-8") else encoding
+
+
+def _stated_code_page(gdal_path: str) -> str | None:
+    import fiona  # Unlike pyogrio, it tells where GDAL found the code page.
+
+    try:
+        with fiona.open(gdal_path) as layer:
+            found = layer.tags(ns="SHAPEFILE")
+    except fiona.errors.FionaError:
+        return None  # The reader reports what is wrong with the file.
+    from_cpg = found.get("ENCODING_FROM_CPG", "")
+    if from_cpg.startswith("ANSI "):  # ArcGIS writes "ANSI 1252", which GDAL passes over.
+        return from_cpg.replace("ANSI ", "CP")
+    if not from_cpg and found.get("LDID_VALUE") == _SYSTEM_LANGUAGE_MARK:
+        return None
+    return found.get("SOURCE_ENCODING")
 
 
 def _is_cut_short(shp: Part) -> bool:
     with shp.open("rb") as file:
-        words = int.from_bytes(file.read(28)[24:], "big")
-        return file.seek(0, io.SEEK_END) < 2 * words
-
-
-def _code_page(cpg: Part) -> str | None:
-    """Python's name for what a .cpg says: "UTF-8", "Big5", "950", "ANSI 1252" or "88591"."""
-    name = cpg.read_text(encoding="ascii", errors="ignore").strip()
-    name = re.sub(r"^8859-?(\d+)$", r"iso8859-\1", name)
-    name = re.sub(r"(?i)^(?:ansi|oem)?\s*(\d+)$", r"cp\1", name)
-    try:
-        codec = codecs.lookup(name).name
-    except (LookupError, ValueError):
-        return None
-    # Windows writes "Big5" for its own superset, which has characters that plain Big5 lacks.
-    return {"big5": "cp950", "gb2312": "gbk", "shift_jis": "cp932"}.get(codec, codec)
+        header = file.read(_LENGTH_IN_HEADER.stop)
+        stated_bytes = 2 * int.from_bytes(header[_LENGTH_IN_HEADER], "big")
+        return file.seek(0, io.SEEK_END) < stated_bytes

@@ -32,6 +32,7 @@ def _beside_project(path: Path, info: ValidationInfo) -> Path:
 
 
 def as_list(value: Any) -> Any:
+    """Lets a setting that takes a list take a single value too."""
     return value if isinstance(value, list | tuple) else [value]
 
 
@@ -39,11 +40,14 @@ InputPath = Annotated[Path, AfterValidator(_beside_project)]
 
 
 class FileSource(Settings):
+    """Any input file. A bare path stands for a table of settings with only `path`."""
+
     crs: str | None = None
     layer: str | None = None
 
     @property
     def paths(self) -> tuple[Path, ...]:
+        """The paths that it names, which may be none, one or several."""
         path = getattr(self, "path", None) or ()
         return path if isinstance(path, tuple) else (path,)
 

@@ -1,93 +1,67 @@
 """Columns of cells, from a text file, a sheet or a layer, read as text or numbers on request."""
 
 import datetime as dt
-import difflib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from pipeline.core.errors import InputError, Problems, listed
+from pipeline.core.errors import InputError, listed
 from pipeline.formats import numbers
-from pipeline.formats.labels import label_key, tidy
+from pipeline.formats.columns import find_column, require_columns
 
-_USUAL_FILLS = (-999, -999.9, -9999, -9999.9, -99999, -999999, -32767, -32768)
+_MISSING_VALUE_CODES = (-999, -999.9, -9999, -9999.9, -99999, -999999, -32767, -32768)
 
 
 def cell_text(cell: Any) -> str:
-    """A cell as its user sees it."""
+    """Returns a cell as its user sees it."""
     if isinstance(cell, str):
         return cell.strip()
-    if cell is None or cell != cell:
+    if pd.isna(cell):
         return ""
     if isinstance(cell, float | np.floating):
-        return str(int(cell)) if cell.is_integer() and abs(float(cell)) < 1e16 else str(cell)
+        is_whole = cell.is_integer() and abs(float(cell)) < 1e16
+        return str(int(cell)) if is_whole else str(cell)
     if isinstance(cell, dt.datetime):
         return cell.isoformat().removesuffix("T00:00:00")
     return str(cell)
 
 
-def find_column(columns: Sequence[str], wanted: str, name: str) -> int:
-    """The position of the one column meant by `wanted`."""
-    keys = [label_key(column) for column in columns]
-    key = label_key(wanted)
-    matches = [i for i, other in enumerate(keys) if other == key]
-    exact = [i for i in matches if columns[i] == tidy(wanted)]
-    if len(exact) == 1 or len(matches) == 1:
-        return (exact or matches)[0]
-    if matches:
-        raise InputError(
-            f"{name}: columns {listed(i + 1 for i in matches)} are all named '{wanted}'. "
-            "Rename all but the one that is meant."
-        )
-    raise InputError(_missing(columns, [wanted], name))
+def map_distinct(cells: np.ndarray, convert: Callable[[Any], Any], dtype: type) -> np.ndarray:
+    """Converts every cell, calling `convert` only once for each distinct one."""
+    codes, distinct = pd.factorize(cells, use_na_sentinel=False)
+    return np.array([convert(cell) for cell in distinct], dtype=dtype)[codes]
 
 
-def require_columns(columns: Sequence[str], wanted: Sequence[str], name: str) -> list[int]:
-    """The positions of all the wanted columns, or one error for all that cannot be found."""
-    keys = {label_key(column) for column in columns}
-    missing = [column for column in dict.fromkeys(wanted) if label_key(column) not in keys]
-    problems = Problems()
-    if missing:
-        problems.add(_missing(columns, missing, name))
-    found = []
-    for column in wanted:
-        if column not in missing:
-            with problems.collect():
-                found.append(find_column(columns, column, name))
-    problems.raise_any()
-    return found
-
-
-def _missing(columns: Sequence[str], wanted: Sequence[str], name: str) -> str:
-    known = {label_key(column): column for column in columns if column}
-    names = []
-    for column in wanted:
-        nearest = difflib.get_close_matches(label_key(column), known, n=1)
-        names.append(f"'{column}'" + (f" (did you mean '{known[nearest[0]]}'?)" if nearest else ""))
-    has = f"Its columns are {listed(known.values(), 40)}." if known else "It has no columns."
-    if "\ufffd" in has:
-        has += ' Some names could not be decoded: set encoding, such as encoding = "cp950".'
-    return f"{name}: there is no column {listed(names, 40)}. {has}"
+def frame_cells(column: pd.Series) -> np.ndarray:
+    """Returns a column of a DataFrame as the cells of a `Table`."""
+    if column.dtype.kind in "iuf":
+        return np.asarray(column)
+    cells = column.astype(object).where(column.notna(), None)
+    nested = np.ndarray | list | dict  # GeoJSON can hold these, and they become text.
+    return np.array([str(cell) if isinstance(cell, nested) else cell for cell in cells], object)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Table:
-    """Headers may be blank or repeated; that is an error only for a column asked for by name.
+    """Named columns of cells, which keep their row numbers so that an error can point to them.
 
+    Headers may be blank or repeated; that is an error only for a column asked for by name.
     Methods that take a column also take its position, which reaches those columns too.
     """
 
-    name: str
-    key: str
+    name: str  # of the file
+    key: str  # where the project file has its settings
     columns: list[str]
     cells: list[np.ndarray]  # one array for each column, with every row of the file
-    file_rows: np.ndarray
+    file_rows: np.ndarray  # the row number of every row of the file
     nodata: float | None = None
     decimal: str | None = None
     delimiter: str | None = None
-    title: str = ""  # whatever is written above the header
+    above: list[list[str]] = field(default_factory=list)  # the rows above the header
     # Rows are selected, not dropped, so that a part reads its numbers as the whole file does.
     selection: np.ndarray | slice = field(default_factory=lambda: slice(None))
 
@@ -99,131 +73,167 @@ class Table:
         """The number that a user sees beside each row."""
         return self.file_rows[self.selection]
 
+    @property
+    def title(self) -> str:
+        """Whatever is written above the header, as one line."""
+        return " ".join(text for text in chain.from_iterable(self.above) if text)
+
+    def position(self, column: str | int) -> int:
+        """Returns the position of a column."""
+        if isinstance(column, str):
+            return find_column(self.columns, column, self.name)
+        return column
+
     def find(self, column: str) -> str:
+        """Returns a column's name as the file spells it."""
         return self.columns[self.position(column)]
 
     def require(self, *columns: str) -> None:
+        """Stops unless the table has all these columns."""
         require_columns(self.columns, columns, self.name)
 
     def take(self, mask_or_indices: Any) -> "Table":
+        """Returns the table with only the chosen rows."""
         chosen = np.asarray(mask_or_indices)
-        chosen = chosen if chosen.dtype == bool else chosen.astype(np.intp)
-        return replace(self, selection=np.arange(len(self.file_rows))[self.selection][chosen])
-
-    def text(self, column: str | int) -> np.ndarray:
-        """Stripped text, with "" for a blank or the source's nodata."""
-        texts = [cell_text(cell) for cell in self.cells[self.position(column)][self.selection]]
-        if self.nodata is not None:
-            fills = {text for text in set(texts) if numbers.parse(text, ".") == self.nodata}
-            texts = ["" if text in fills else text for text in texts]
-        return np.array(texts, dtype=object)
-
-    def labels(self, column: str | int) -> np.ndarray:
-        """As `text`, with marks such as NA blank too."""
-        texts = self.text(column)
-        blank = {text for text in set(texts) if numbers.means_no_label(numbers.normalised(text))}
-        return np.array(["" if text in blank else text for text in texts], dtype=object)
+        if chosen.dtype != bool:
+            chosen = chosen.astype(np.intp)
+        selected = np.arange(len(self.file_rows))[self.selection]
+        return replace(self, selection=selected[chosen])
 
     def edited(self, at: int, edits: Mapping[str, str]) -> "Table":
-        """With the cells of one column that read as a key of `edits` replaced."""
+        """Returns the table with the cells of one column that read as a key of `edits` replaced."""
         if not edits:
             return self
-        cells = np.array([edits.get(cell_text(cell), cell) for cell in self.cells[at]], object)
-        return replace(self, cells=[*self.cells[:at], cells, *self.cells[at + 1 :]])
+        cells = list(self.cells)
+        cells[at] = map_distinct(cells[at], lambda cell: edits.get(cell_text(cell), cell), object)
+        return replace(self, cells=cells)
 
-    def is_mostly_numeric(self, column: str | int) -> bool:
-        """Numbers with a stray word among them are numbers, so that `numbers` names the word."""
-        texts = [numbers.normalised(text).rstrip("% ") for text in self.text(column)]
-        filled = [text for text in texts if not numbers.means_no_value(text)]
-        return bool(filled) and sum(map(numbers.is_number, filled)) >= 0.8 * len(filled)
+    def text(self, column: str | int) -> np.ndarray:
+        """Returns a column as stripped text, with "" for a blank or the source's nodata."""
+        return map_distinct(self._selected(column), self._text_of, object)
+
+    def labels(self, column: str | int) -> np.ndarray:
+        """Returns a column as `text` does, with marks such as NA blank too."""
+        return map_distinct(self.text(column), _label_of, object)
 
     def is_numeric(self, column: str | int) -> bool:
-        """Whether the column has numbers and, blanks aside, nothing else."""
+        """Returns whether the column has numbers and, blanks aside, nothing else."""
         texts = {numbers.normalised(text) for text in set(self.text(column))}
         filled = [text for text in texts if not numbers.means_no_value(text)]
         return bool(filled) and all(map(numbers.is_number, filled))
 
+    def is_mostly_numeric(self, column: str | int) -> bool:
+        """Returns whether the column has numbers, allowing stray words for `numbers` to name."""
+        texts = map_distinct(self.text(column), _without_percent, object)
+        filled = texts[~map_distinct(texts, numbers.means_no_value, bool)]
+        is_number = map_distinct(filled, numbers.is_number, bool)
+        return bool(len(filled)) and bool(is_number.sum() >= 0.8 * len(filled))
+
     def numbers(self, column: str | int) -> np.ndarray:
-        """The column as floats, with NaN wherever it has no value."""
+        """Returns the column as floats, with NaN wherever it has no value."""
         at = self.position(column)
-        cells = self.cells[at][self.selection]
+        cells = self._selected(at)
         values = cells.astype(np.float64) if cells.dtype.kind in "iuf" else self._parsed(at)
         if self.nodata is not None:
-            # Loose enough for a fill value that was stored in single precision.
+            # This is loose enough for a code that was stored in single precision.
             values[np.isclose(values, self.nodata, rtol=1e-7, atol=0)] = np.nan
         self.refuse(at, np.isinf(values), "infinite values", "Correct or clear those cells.")
-        fills = np.isin(values, _USUAL_FILLS) | (np.abs(values) > 1e30)
+        is_code = np.isin(values, _MISSING_VALUE_CODES) | (np.abs(values) > 1e30)
         fix = f"If that stands for no value, set {self.key}.nodata to it or clear those cells."
-        self.refuse(at, fills, "what looks like a code for missing data", fix)
+        self.refuse(at, is_code, "what looks like a code for missing data", fix)
         return values
 
-    def position(self, column: str | int) -> int:
-        return find_column(self.columns, column, self.name) if isinstance(column, str) else column
+    def refuse(self, at: int, bad: np.ndarray, found: str, fix: str) -> None:
+        """Stops if any row is `bad`, quoting its cell in the column `at`."""
+        if not bad.any():
+            return
+        cells = zip(self.rows[bad], self._selected(at)[bad], strict=True)
+        where = listed((f"'{cell_text(cell)[:40]}' in row {row}" for row, cell in cells), 5)
+        raise InputError(f"{self.name}: column '{self.columns[at]}' has {found}: {where}. {fix}")
+
+    def _selected(self, column: str | int) -> np.ndarray:
+        return self.cells[self.position(column)][self.selection]
+
+    def _text_of(self, cell: Any) -> str:
+        text = cell_text(cell)
+        if self.nodata is not None and numbers.parse(text, ".") == self.nodata:
+            return ""
+        return text
 
     def _parsed(self, at: int) -> np.ndarray:
         decimal = self.decimal or self._decimal_mark(at)
-        cells = self.cells[at][self.selection].tolist()
-        typed = {cell: _cell_number(cell, decimal) for cell in set(cells) if isinstance(cell, str)}
-        read = [typed[cell] if cell in typed else _cell_number(cell, decimal) for cell in cells]
-        bad = np.array([value is None for value in read], dtype=bool)
+        codes, distinct = pd.factorize(self._selected(at), use_na_sentinel=False)
+        values = [_cell_number(cell, decimal) for cell in distinct]
+        bad = np.array([value is None for value in values], dtype=bool)[codes]
         fix = "Correct those cells, or leave them blank."
         if bad.any() and self.take(bad).is_numeric(at):
             fix = (
                 f"Its decimal mark was taken as '{decimal}': use one, and check {self.key}.decimal."
             )
         self.refuse(at, bad, "text where numbers belong", fix)
-        return np.array(read, dtype=np.float64)
+        return np.array(values, dtype=np.float64)[codes]
 
-    def _typed(self, at: int) -> set[str]:
-        """The distinct cells of a column that were typed as text."""
-        return {numbers.normalised(c) for c in set(self.cells[at].tolist()) if isinstance(c, str)}
+    def _typed_texts(self, at: int) -> set[str]:
+        """Returns the distinct cells of a whole column that were typed as text, normalised."""
+        distinct = pd.unique(self.cells[at])
+        return {numbers.normalised(cell) for cell in distinct if isinstance(cell, str)}
 
     def _decimal_mark(self, at: int) -> str:
-        texts = self._typed(at)
+        """Returns the mark that the column bears out, or else the rest of the file."""
+        texts = self._typed_texts(at)
         votes = numbers.decimal_votes(texts)
-        doubtful = {text for text in texts if numbers.is_ambiguous(text)}
+        ambiguous = {text for text in texts if numbers.is_ambiguous(text)}
+        mark: str | None = "."
         if votes:
-            mark: str | None = max(sorted(votes, reverse=True), key=votes.__getitem__)
-        else:
-            mark = self._mark_elsewhere(doubtful) if doubtful else "."
-        if mark and (all(mark in text for text in doubtful) or self._has_hundreds(at, mark)):
-            return mark
-        shown = np.array([numbers.normalised(text) in doubtful for text in self.text(at)], bool)
+            mark = "," if votes[","] > votes["."] else "."
+        elif ambiguous:
+            mark = self._mark_elsewhere(ambiguous)
+        if mark is not None:
+            has_no_thousands = all(mark in text for text in ambiguous)
+            if has_no_thousands or self._has_hundreds(at, mark):
+                return mark
+        bad = map_distinct(self.text(at), lambda text: numbers.normalised(text) in ambiguous, bool)
         fix = f'Set {self.key}.decimal to "." or ",", whichever is the decimal mark in this file.'
-        self.refuse(at, shown, "a mark that could separate either decimals or thousands", fix)
+        self.refuse(at, bad, "a mark that could separate either decimals or thousands", fix)
         return mark or "."
 
-    def _mark_elsewhere(self, doubtful: set[str]) -> str | None:
-        """The decimal mark that the rest of the file bears out, if any."""
-        marks = set(
-            numbers.decimal_votes(t for i in range(len(self.cells)) for t in self._typed(i))
-        )
-        used = {text[-4] for text in doubtful}
-        if used == {"."} and "," not in marks and self.delimiter != ";":
+    def _mark_elsewhere(self, ambiguous: set[str]) -> str | None:
+        """Returns the decimal mark that the rest of the file bears out, if any."""
+        elsewhere: set[str] = set()
+        for at in range(len(self.cells)):
+            elsewhere.update(numbers.decimal_votes(self._typed_texts(at)))
+        in_column = {"." if "." in text else "," for text in ambiguous}
+        if in_column == {"."} and "," not in elsewhere and self.delimiter != ";":
             return "."
-        if len(marks) != 1:
+        if len(elsewhere) != 1:
             return None
-        # Columns pasted from two programs can differ, so thousands need the delimiter's word too.
+        # Columns pasted from two programs can differ, so to read the column's mark as one of
+        # thousands, the delimiter must agree too.
         usual = "," if self.delimiter == ";" else "."
-        return marks.pop() if marks in (used, {usual}) else None
+        return elsewhere.pop() if elsewhere in (in_column, {usual}) else None
 
     def _has_hundreds(self, at: int, mark: str) -> bool:
-        """Whether thousands fit the column: among 2.5 and 3.1, a 1,234 may be a slip of the key."""
-        sure = (c for c in self.cells[at] if not numbers.is_ambiguous(numbers.normalised(str(c))))
-        sizes = [abs(v) for cell in sure if (v := _cell_number(cell, mark)) and v == v]
-        return max((size for size in sizes if size != abs(self.nodata or 0)), default=100) >= 100
+        """Returns whether thousands fit the column. Among 2.5 and 3.1, 1,234 may be a typo."""
+        sizes = []
+        for cell in pd.unique(self.cells[at]):
+            if numbers.is_ambiguous(numbers.normalised(str(cell))):
+                continue
+            size = abs(_cell_number(cell, mark) or 0)
+            if size > 0 and size != abs(self.nodata or 0):
+                sizes.append(size)
+        return not sizes or max(sizes) >= 100
 
-    def refuse(self, at: int, bad: np.ndarray, found: str, fix: str) -> None:
-        if bad.any():
-            cells = zip(self.rows[bad], self.cells[at][self.selection][bad], strict=True)
-            where = listed((f"'{cell_text(cell)[:40]}' in row {row}" for row, cell in cells), 5)
-            raise InputError(
-                f"{self.name}: column '{self.columns[at]}' has {found}: {where}. {fix}"
-            )
+
+def _label_of(text: str) -> str:
+    return "" if numbers.means_no_label(numbers.normalised(text)) else text
+
+
+def _without_percent(text: str) -> str:
+    return numbers.normalised(text).rstrip("% ")
 
 
 def _cell_number(cell: Any, decimal: str) -> float | None:
-    """NaN for no value, None for something that is not a number."""
+    """Returns a cell's number: NaN for no value, and None for something that is not a number."""
     if isinstance(cell, int | float | np.number) and not isinstance(cell, bool):
         return float(cell)
     text = numbers.normalised(cell_text(cell))

@@ -9,6 +9,7 @@ from pyproj import CRS
 
 from pipeline.core.errors import InputError
 from pipeline.formats.layers import read_layer
+from pipeline.formats.opening import EncodingError
 from pipeline.formats.sources import Source
 
 X, Y = 280000, 2730000
@@ -84,14 +85,45 @@ def test_a_wrong_cpg_is_refused_and_can_be_overridden(tmp_path):
     assert read(path, ["rock"], encoding="big5").table.text("rock").tolist() == ROCKS
 
 
-@pytest.mark.parametrize("cpg", ["", "ANSI 950", "System"])
-def test_a_cpg_that_says_nothing_useful_does_not_garble(tmp_path, cpg):
-    path = write(tmp_path / "a.shp", values={"rock": ROCKS}, encoding="cp950")
+def write_marked(folder, encoding, cpg, language_mark=0):
+    path = write(folder / "a.shp", values={"rock": ROCKS, "other": ROCKS}, encoding=encoding)
     path.with_suffix(".cpg").write_text(cpg)
-    try:
-        assert read(path, ["rock"]).table.text("rock").tolist() == ROCKS
-    except InputError as error:
-        assert "geology.encoding" in str(error)
+    dbf = bytearray(path.with_suffix(".dbf").read_bytes())
+    dbf[29] = language_mark
+    path.with_suffix(".dbf").write_bytes(dbf)
+    return path
+
+
+@pytest.mark.parametrize(
+    "marks",
+    [
+        ("cp950", "950"),
+        ("cp950", "Big5"),
+        ("cp950", "ANSI 950"),
+        ("cp950", "", 79),
+        ("utf-8", "65001"),
+        ("utf-8", "System"),
+        ("utf-8", "", 87),
+    ],
+)
+def test_a_stated_code_page_is_used_and_otherwise_utf8(tmp_path, marks):
+    assert read(write_marked(tmp_path, *marks), ["rock"]).table.text("rock").tolist() == ROCKS
+
+
+@pytest.mark.parametrize(
+    "marks", [("cp950", ""), ("cp950", "System"), ("cp950", "", 87), ("utf-8", "950")]
+)
+def test_an_unstated_or_wrong_code_page_does_not_garble(tmp_path, marks):
+    with pytest.raises(EncodingError, match=r"geology\.encoding"):
+        read(write_marked(tmp_path, *marks), ["rock"])
+
+
+def test_a_field_name_cut_within_a_character_does_no_harm(tmp_path):
+    path = write_marked(tmp_path, "utf-8", "UTF-8")
+    dbf = path.with_suffix(".dbf")
+    dbf.write_bytes(dbf.read_bytes().replace(b"other\0\0\0\0\0", "岩性分類".encode()[:10]))
+    table = read(path, ["rock", "岩性分"]).table
+    assert table.text("rock").tolist() == table.text("岩性分").tolist() == ROCKS
 
 
 @pytest.mark.parametrize(
