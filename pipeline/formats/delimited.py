@@ -51,30 +51,35 @@ def read_delimited(source: Source, key: str) -> DelimitedSheet:
     text = _read_text(source, key).rstrip(_DOS_END_OF_FILE)
     if stated := _STATED_DELIMITER.match(text):
         return _split(text[stated.end() :], stated[1], source.path.name)
-    return _split(text, _detect_delimiter(text), source.path.name)
+    return _split(text, _detect_delimiter(text, source, key), source.path.name)
 
 
 def _read_text(source: Source, key: str) -> str:
     """Decodes a file by its byte-order mark, or else by the `encoding` setting."""
     codec = chosen_codec(source, key)
     encoding = webencodings.Encoding(codec.name, codec)
+    content = source.path.read_bytes()
     try:
-        text, _ = webencodings.decode(source.path.read_bytes(), encoding, errors="strict")
+        text, _ = webencodings.decode(content, encoding, errors="strict")
     except UnicodeError:
-        raise encoding_error(source, key) from None
+        raise encoding_error(source, key, content) from None
     return text
 
 
-def _detect_delimiter(text: str) -> str:
+def _detect_delimiter(text: str, source: Source, key: str) -> str:
     """Returns the delimiter that CleverCSV finds most consistent with the start of the text."""
     # These are slow to import, and not needed for workbooks and layers.
     from clevercsv.consistency import ConsistencyDetector
     from clevercsv.dialect import SimpleDialect
+    from clevercsv.exceptions import Error
 
     dialects = [SimpleDialect(delimiter, '"', "") for delimiter in _DELIMITERS]
     detector = ConsistencyDetector()
-    consistency = detector.compute_consistency_scores(text[:_SAMPLE_CHARACTERS], dialects)
-    return detector.get_best_dialects(consistency)[0].delimiter
+    try:
+        consistency = detector.compute_consistency_scores(text[:_SAMPLE_CHARACTERS], dialects)
+    except Error:  # It is not text, as when UTF-16 has been read as UTF-8.
+        raise encoding_error(source, key, b"") from None
+    return str(detector.get_best_dialects(consistency)[0].delimiter)
 
 
 def _split(text: str, delimiter: str, name: str) -> DelimitedSheet:

@@ -5,6 +5,7 @@ import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -18,9 +19,11 @@ from pipeline.formats.crs import resolve_crs
 from pipeline.formats.datasets import Dataset, choose_dataset
 from pipeline.formats.labels import tidy
 from pipeline.formats.opening import check_file, encoding_error
-from pipeline.formats.shapefiles import check_whole, shapefile_encoding
+from pipeline.formats.shapefiles import check_whole, foreign_words, shapefile_encoding
 from pipeline.formats.sources import Source
 from pipeline.formats.table import Table, frame_cells
+
+_ANY_BYTES = "ISO-8859-1"  # It never fails, so text that is not needed cannot stop a run.
 
 
 @dataclass(frozen=True)
@@ -62,8 +65,8 @@ def _as_input_errors(source: Source, key: str) -> Iterator[None]:
         # GDAL warns of what is dealt with later: measures, open rings, winding order.
         with warnings.catch_warnings(action="ignore"):
             yield
-    except UnicodeError:
-        raise encoding_error(source, key) from None
+    except UnicodeDecodeError as error:
+        raise encoding_error(source, key, error.object) from None
     except (DataSourceError, DataLayerError, zipfile.BadZipFile, OSError) as error:
         name = source.path.name
         reason = str(error).split(";")[0].replace(str(source.path), name).rstrip(".")
@@ -83,7 +86,9 @@ class _OpenLayer:
         self.encoding = None  # GDAL knows it for all but shapefiles.
         if self.dataset.shapefile is not None:
             check_whole(self.dataset.shapefile, source, needs_columns)
-            self.encoding = shapefile_encoding(self.dataset.gdal_path, source, key)
+            self.encoding = _ANY_BYTES
+            if needs_columns:
+                self.encoding = shapefile_encoding(self.dataset.gdal_path, source, key)
         info = pyogrio.read_info(self.dataset.gdal_path, self.dataset.layer, self.encoding)
         if info["geometry_type"] is None:
             raise InputError(
@@ -113,13 +118,13 @@ class _OpenLayer:
 
     def _check_text(self, fields: list[str], most: int | None) -> None:
         """Stops at text that GDAL cannot decode, which it would drop with only a warning."""
-        if self.encoding is None:
+        if self.dataset.shapefile is None:
             return
         # Without the geometry, GDAL has nothing but the text to warn of.
         with warnings.catch_warnings(record=True, action="always") as caught:
             self._frame(fields, most, read_geometry=False, fid_as_index=True)
         if any(warning.category is RuntimeWarning for warning in caught):
-            raise encoding_error(self.source, self.key)
+            raise encoding_error(self.source, self.key, foreign_words(self.dataset.shapefile))
 
     def _frame(self, fields: list[str], most: int | None, **options: Any) -> Any:
         return pyogrio.read_dataframe(
@@ -130,3 +135,21 @@ class _OpenLayer:
             max_features=most,
             **options,
         )
+
+
+def locate(source: Source, key: str, needs_columns: bool) -> Any:
+    """Only for `init`, until it reads layers through `preview`."""
+    layer = _OpenLayer(source, key, needs_columns)
+    encoding = layer.encoding and layer.encoding.rstrip("/")
+    return SimpleNamespace(
+        path=layer.dataset.gdal_path, layer=layer.dataset.layer, encoding=encoding
+    )
+
+
+def decoded(text: Any, encoding: str | None) -> Any:
+    return text.encode(_ANY_BYTES).decode(encoding) if encoding and isinstance(text, str) else text
+
+
+def cell_values(column: Any, encoding: str | None) -> np.ndarray:
+    cells = frame_cells(column)
+    return np.array([decoded(cell, encoding) for cell in cells], dtype=cells.dtype)

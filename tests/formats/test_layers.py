@@ -87,7 +87,9 @@ def test_a_wrong_cpg_is_refused_and_can_be_overridden(tmp_path):
 
 def write_marked(folder, encoding, cpg, language_mark=0):
     path = write(folder / "a.shp", values={"rock": ROCKS, "other": ROCKS}, encoding=encoding)
-    path.with_suffix(".cpg").write_text(cpg)
+    path.with_suffix(".cpg").unlink()
+    if cpg is not None:
+        path.with_suffix(".cpg").write_text(cpg)
     dbf = bytearray(path.with_suffix(".dbf").read_bytes())
     dbf[29] = language_mark
     path.with_suffix(".dbf").write_bytes(dbf)
@@ -100,10 +102,10 @@ def write_marked(folder, encoding, cpg, language_mark=0):
         ("cp950", "950"),
         ("cp950", "Big5"),
         ("cp950", "ANSI 950"),
-        ("cp950", "", 79),
+        ("cp950", None, 79),
         ("utf-8", "65001"),
         ("utf-8", "System"),
-        ("utf-8", "", 87),
+        ("utf-8", None, 87),
     ],
 )
 def test_a_stated_code_page_is_used_and_otherwise_utf8(tmp_path, marks):
@@ -111,7 +113,7 @@ def test_a_stated_code_page_is_used_and_otherwise_utf8(tmp_path, marks):
 
 
 @pytest.mark.parametrize(
-    "marks", [("cp950", ""), ("cp950", "System"), ("cp950", "", 87), ("utf-8", "950")]
+    "marks", [("cp950", ""), ("cp950", "System"), ("cp950", None, 87), ("utf-8", "950")]
 )
 def test_an_unstated_or_wrong_code_page_does_not_garble(tmp_path, marks):
     with pytest.raises(EncodingError, match=r"geology\.encoding"):

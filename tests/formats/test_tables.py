@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from pipeline.core.errors import InputError
 from pipeline.formats.sources import Source
-from pipeline.formats.table_files import read_table
+from pipeline.formats.table_files import read_sheets, read_table
 
 CLEAN = "site,x,rate\n007,280000.5,2.5\n砂岩,281000,-1\n"
 SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
@@ -63,6 +63,15 @@ def test_other_encodings_need_the_setting(tmp_path, encoding):
     with pytest.raises(InputError, match=r"pins\.encoding"):
         read(tmp_path, CLEAN.encode(encoding))
     assert read(tmp_path, CLEAN.encode(encoding), encoding=encoding).text("site")[1] == "砂岩"
+
+
+def test_a_byte_order_mark_outranks_the_setting(tmp_path):
+    assert read(tmp_path, CLEAN.encode("utf-8-sig"), encoding="cp1252").text("site")[1] == "砂岩"
+
+
+def test_plain_letters_in_unmarked_utf16_need_the_setting(tmp_path):
+    with pytest.raises(InputError, match=r"pins\.encoding"):
+        read(tmp_path, "id,v\na,1\n".encode("utf-16-le"))
 
 
 def test_no_value_is_never_zero(tmp_path):
@@ -131,6 +140,14 @@ def test_workbook(tmp_path):
     assert table.text("site").tolist() == ["007", "3"]
     assert table.text("2010-04-03").tolist() == ["2010-04-03", ""]
     np.testing.assert_array_equal(table.numbers("2022"), [1.234, np.nan])
+
+
+def test_every_sheet_with_the_expected_columns(tmp_path):
+    sheets = {"read me": [["Notes"]], "A": [["", "May"], ["v", "w"], [1, 2]], "B": [["v"], [3]]}
+    read_book(tmp_path, sheets, sheet="A")
+    tables = read_sheets(Source(path=tmp_path / "pins.xlsx"), "pins", ["v"])
+    assert {name: table.numbers("v")[0] for name, table in tables.items()} == {"A": 1, "B": 3}
+    assert tables["A"].above == [["", "May"]]
 
 
 def test_several_sheets(tmp_path):
