@@ -58,11 +58,10 @@ def _read_text(source: Source, key: str) -> str:
     """Decodes a file by its byte-order mark, or else by the `encoding` setting."""
     codec = chosen_codec(source, key)
     encoding = webencodings.Encoding(codec.name, codec)
-    content = source.path.read_bytes()
     try:
-        text, _ = webencodings.decode(content, encoding, errors="strict")
+        text, _ = webencodings.decode(source.path.read_bytes(), encoding, errors="strict")
     except UnicodeError:
-        raise encoding_error(source, key, content) from None
+        raise encoding_error(source, key) from None
     return text
 
 
@@ -78,7 +77,7 @@ def _detect_delimiter(text: str, source: Source, key: str) -> str:
     try:
         consistency = detector.compute_consistency_scores(text[:_SAMPLE_CHARACTERS], dialects)
     except Error:  # It is not text, as when UTF-16 has been read as UTF-8.
-        raise encoding_error(source, key, b"") from None
+        raise encoding_error(source, key) from None
     return str(detector.get_best_dialects(consistency)[0].delimiter)
 
 

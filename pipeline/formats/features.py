@@ -5,7 +5,6 @@ import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,7 @@ from pipeline.formats.crs import resolve_crs
 from pipeline.formats.datasets import Dataset, choose_dataset
 from pipeline.formats.labels import tidy
 from pipeline.formats.opening import check_file, encoding_error
-from pipeline.formats.shapefiles import check_whole, foreign_words, shapefile_encoding
+from pipeline.formats.shapefiles import check_whole, shapefile_encoding
 from pipeline.formats.sources import Source
 from pipeline.formats.table import Table, frame_cells
 
@@ -65,8 +64,8 @@ def _as_input_errors(source: Source, key: str) -> Iterator[None]:
         # GDAL warns of what is dealt with later: measures, open rings, winding order.
         with warnings.catch_warnings(action="ignore"):
             yield
-    except UnicodeDecodeError as error:
-        raise encoding_error(source, key, error.object) from None
+    except UnicodeError:
+        raise encoding_error(source, key) from None
     except (DataSourceError, DataLayerError, zipfile.BadZipFile, OSError) as error:
         name = source.path.name
         reason = str(error).split(";")[0].replace(str(source.path), name).rstrip(".")
@@ -124,7 +123,7 @@ class _OpenLayer:
         with warnings.catch_warnings(record=True, action="always") as caught:
             self._frame(fields, most, read_geometry=False, fid_as_index=True)
         if any(warning.category is RuntimeWarning for warning in caught):
-            raise encoding_error(self.source, self.key, foreign_words(self.dataset.shapefile))
+            raise encoding_error(self.source, self.key)
 
     def _frame(self, fields: list[str], most: int | None, **options: Any) -> Any:
         return pyogrio.read_dataframe(
@@ -135,21 +134,3 @@ class _OpenLayer:
             max_features=most,
             **options,
         )
-
-
-def locate(source: Source, key: str, needs_columns: bool) -> Any:
-    """Only for `init`, until it reads layers through `preview`."""
-    layer = _OpenLayer(source, key, needs_columns)
-    encoding = layer.encoding and layer.encoding.rstrip("/")
-    return SimpleNamespace(
-        path=layer.dataset.gdal_path, layer=layer.dataset.layer, encoding=encoding
-    )
-
-
-def decoded(text: Any, encoding: str | None) -> Any:
-    return text.encode(_ANY_BYTES).decode(encoding) if encoding and isinstance(text, str) else text
-
-
-def cell_values(column: Any, encoding: str | None) -> np.ndarray:
-    cells = frame_cells(column)
-    return np.array([decoded(cell, encoding) for cell in cells], dtype=cells.dtype)

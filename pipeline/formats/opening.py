@@ -10,8 +10,6 @@ from pipeline.formats.sources import Source
 class EncodingError(InputError):
     """The text of a file is not in the encoding that it was read with."""
 
-    undecoded = b""  # bytes of the file, from which its real encoding might be guessed
-
 
 def check_file(path: Path, key: str) -> None:
     """Stops unless the path is a file that can be opened, or a folder that can hold layers."""
@@ -43,13 +41,11 @@ def chosen_codec(source: Source, key: str) -> codecs.CodecInfo:
     return codecs.lookup(encoding)
 
 
-def encoding_error(source: Source, key: str, undecoded: bytes) -> EncodingError:
+def encoding_error(source: Source, key: str) -> EncodingError:
     """Returns the error for text that could not be decoded."""
     expected = source.encoding or "UTF-8, or in an encoding that the file states"
-    error = EncodingError(
+    return EncodingError(
         f"{source.path.name}: its text is not {expected}. Set {key}.encoding "
         'to the one it was saved in, such as "cp950" (Traditional Chinese, Big5) or "cp1252" '
         "(Western European), or save it again as UTF-8."
     )
-    error.undecoded = undecoded
-    return error

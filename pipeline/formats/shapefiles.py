@@ -1,7 +1,6 @@
 """What GDAL lets pass in a shapefile: a file cut short, or text in an unstated encoding."""
 
 import io
-import re
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -17,7 +16,6 @@ Part = Path | zipfile.Path
 _CHECKED_UTF8 = "UTF-8//"
 # This language mark means "the code page of whoever wrote this". GDAL takes it for Latin-1.
 _SYSTEM_LANGUAGE_MARK = "87"
-_SAMPLE_BYTES = 100_000
 _LENGTH_IN_HEADER = slice(24, 28)  # of the .shp file, in words of two bytes
 
 
@@ -41,13 +39,6 @@ def shapefile_encoding(gdal_path: str, source: Source, key: str) -> str:
     else:
         encoding = _stated_code_page(gdal_path) or "utf-8"
     return _CHECKED_UTF8 if encoding.lower().startswith("utf-8") else encoding
-
-
-def foreign_words(path: Part) -> bytes:
-    """Returns the words that are not ASCII at the start of a shapefile's table, undecoded."""
-    with _parts(path)[".dbf"].open("rb") as file:
-        words = re.findall(rb"[!-\xff]{2,}", file.read(_SAMPLE_BYTES))
-    return b" ".join(word for word in words if not word.isascii())
 
 
 def _parts(path: Part) -> dict[str, Part]:

@@ -30,19 +30,20 @@ def sheet_names(path: Path) -> list[str]:
 
 def read_table(source: Source, key: str, expect: Sequence[Expected] = ()) -> Table:
     """Reads one table. The `expect`ed columns help to find its header, but are not required."""
-    sheets = _fitting_sheets(source, key, expect)
-    if len(sheets) > 1:
-        raise _which_sheet(source, key, sheets)
-    (sheet,) = sheets.values()
-    return _as_table(sheet, source, key, expect)
+    sheets = _sheets_with_content(source, key)
+    fitting = list(sheets.values())
+    if len(fitting) > 1:
+        fitting = [sheet for sheet in fitting if sheet.has_columns(expect)]
+    if len(fitting) != 1:
+        raise InputError(
+            f"{source.path.name}: it has the sheets {listed(sheets, 40)}. Set {key}.sheet to one."
+        )
+    return _as_table(fitting[0], source, key, expect)
 
 
 def read_sheets(source: Source, key: str, expect: Sequence[Expected] = ()) -> dict[str, Table]:
-    """Reads every visible sheet that has all the `expect`ed columns, by the sheet's name.
-
-    A file's only sheet is read whatever its columns. A text file is named by its stem.
-    """
-    sheets = _fitting_sheets(source, key, expect)
+    """Reads every visible sheet with content, by its name. A text file is named by its stem."""
+    sheets = _sheets_with_content(source, key)
     return {name: _as_table(sheet, source, key, expect) for name, sheet in sheets.items()}
 
 
@@ -50,32 +51,18 @@ def _is_workbook(path: Path) -> bool:
     return path.suffix.lower() in _WORKBOOK_SUFFIXES
 
 
-def _fitting_sheets(source: Source, key: str, expect: Sequence[Expected]) -> dict[str, Sheet]:
-    sheets = _sheets_with_content(source, key)
-    if not sheets:
-        raise InputError(f"{source.path.name}: it is empty. Check {key}.path.")
-    if len(sheets) == 1:
-        return sheets
-    fitting = {name: sheet for name, sheet in sheets.items() if sheet.has_columns(expect)}
-    if not fitting:
-        raise _which_sheet(source, key, sheets)
-    return fitting
-
-
 def _sheets_with_content(source: Source, key: str) -> dict[str, Sheet]:
     check_file(source.path, key)
     if not is_table(source.path):
         raise InputError(f"{source.path.name}: {key} needs a table. Save it as .csv or .xlsx.")
     if _is_workbook(source.path):
-        return read_workbook(source, key)
-    sheet = read_delimited(source, key)
-    return {source.path.stem: sheet} if len(sheet) else {}
-
-
-def _which_sheet(source: Source, key: str, sheets: dict[str, Sheet]) -> InputError:
-    return InputError(
-        f"{source.path.name}: it has the sheets {listed(sheets, 40)}. Set {key}.sheet to one."
-    )
+        sheets = read_workbook(source, key)
+    else:
+        sheets = {source.path.stem: read_delimited(source, key)}
+    with_content = {name: sheet for name, sheet in sheets.items() if len(sheet)}
+    if not with_content:
+        raise InputError(f"{source.path.name}: it is empty. Check {key}.path.")
+    return with_content
 
 
 def _as_table(sheet: Sheet, source: Source, key: str, expect: Sequence[Expected]) -> Table:

@@ -18,7 +18,7 @@ from pipeline.formats.sources import Source
 
 
 def read_workbook(source: Source, key: str) -> dict[str, Sheet]:
-    """Reads the sheet that `source` names, or else the visible ones. Empty sheets are left out."""
+    """Reads the sheet that `source` names, or else the visible ones."""
     sheets = {}
     try:
         book = _open(source.path)
@@ -26,7 +26,7 @@ def read_workbook(source: Source, key: str) -> dict[str, Sheet]:
             sheets[name] = _read_sheet(book.get_sheet_by_name(name, load_merged_cells=False))
     except CalamineError as error:
         raise _unreadable(source.path, error) from None
-    return {name: sheet for name, sheet in sheets.items() if len(sheet)}
+    return sheets
 
 
 def visible_sheets(path: Path) -> list[str]:

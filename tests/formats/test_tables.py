@@ -142,8 +142,8 @@ def test_workbook(tmp_path):
     np.testing.assert_array_equal(table.numbers("2022"), [1.234, np.nan])
 
 
-def test_every_sheet_with_the_expected_columns(tmp_path):
-    sheets = {"read me": [["Notes"]], "A": [["", "May"], ["v", "w"], [1, 2]], "B": [["v"], [3]]}
+def test_every_sheet(tmp_path):
+    sheets = {"empty": [], "A": [["", "May"], ["v", "w"], [1, 2]], "B": [["v"], [3]]}
     read_book(tmp_path, sheets, sheet="A")
     tables = read_sheets(Source(path=tmp_path / "pins.xlsx"), "pins", ["v"])
     assert {name: table.numbers("v")[0] for name, table in tables.items()} == {"A": 1, "B": 3}
