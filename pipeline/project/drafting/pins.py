@@ -1,102 +1,131 @@
-"""Which file holds the pin sites, and which of its columns are the id, place and rate."""
+"""Which file holds the pin sites, and which of its columns are the id, the place and the rate."""
 
 import re
 
 from pipeline.core.errors import listed
-from pipeline.formats.table_files import is_table
 from pipeline.project.drafting import words
-from pipeline.project.drafting.contents import Item, axes, columns, is_quantity
-from pipeline.project.drafting.text import Text, short
+from pipeline.project.drafting.columns import (
+    MOST_OPTIONS,
+    coordinate_columns,
+    measurement_columns,
+    usable_columns,
+)
+from pipeline.project.drafting.datasets import Dataset
+from pipeline.project.drafting.text import DraftText, shortest_form
 
-MOST_OPTIONS = 12
+_DATE_HEADER = re.compile(r"\d{2,4}[-/.年]\d\d?[-/.月]\d")
 
 
-def draft_pins(text: Text, items: list[Item]) -> tuple[Item | None, list[Item]]:
-    """The pin sites, and every item that was taken."""
-    sheets = [item for item in items if _is_raw_sheet(item)]
-    points = [i for i in items if i.kind == "point" and (_rates(i) or not words.RAIN(i.name))]
-    best = max(map(_likeness, points), default=None)
-    likeliest = [item for item in points if _likeness(item) == best]
-    text.start("pins", "The erosion pin sites, one row for each site.")
-    if not likeliest:
-        question = "No table of sites with x and y columns was found. Name one, and its columns."
-        text.ask("path", question, ["pins.csv"])
-        for key, value in {"crs": "EPSG:????", "x": "x", "y": "y", "value": "rate"}.items():
-            text.set(key, value, active=False)
+def draft_pins(text: DraftText, datasets: list[Dataset]) -> tuple[Dataset | None, list[Dataset]]:
+    """Write [pins]. Return the pin sites, and all the datasets that must not become factors."""
+    text.start_section("pins", "The erosion pin sites, one row for each site.")
+    candidates = _likeliest_sites(datasets)
+    if not candidates:
+        _write_blank_form(text)
         return None, []
-    pins, *rivals = likeliest
+    pins, *rivals = candidates
     if rivals:
         others = listed(rival.label for rival in rivals)
         text.todo("path", f"Are these the pin sites? It could also be {others}.")
-    for key, value in pins.keys.items():
+    for key, value in pins.source.items():
         text.set(key, value, active=not rivals or key != "path")
-    text.ask_for(pins, text.lacks(pins))
-    if site := _id_column(pins):
-        text.set("id", site)
-    for key, options in zip("xy", axes(pins.table), strict=True):
-        if is_table(pins.keys["path"]) and len(options) == 1:
-            text.set(key, options[0])
-        elif is_table(pins.keys["path"]):
-            text.ask(key, f"Which column is {key}, in the CRS above?", options)
-    _draft_value(text, pins, sheets)
+    text.ask_to_confirm(pins, text.unconfirmed(pins))
+    if id_column := _id_column(pins):
+        text.set("id", id_column)
+    if pins.is_spreadsheet:
+        _write_coordinates(text, pins)
+    field_sheets = [dataset for dataset in datasets if _is_field_sheet(dataset)]
+    _write_rates(text, pins, field_sheets)
     text.comment("To leave out sites that lie off the DEM, instead of stopping:")
     text.set("outside", "skip", active=False)
-    return pins, [pins, *rivals, *sheets]  # A rival as a factor could leak the rate.
+    # As a factor, a rival could give away the rate.
+    return pins, [*candidates, *field_sheets]
 
 
-def _draft_value(text: Text, pins: Item, sheets: list[Item]) -> None:
-    rates = _rates(pins)
-    options = rates + [column for column in measures(pins) if column not in rates]
-    sure = len(rates) == 1 and (
-        words.MM_A_YEAR(rates[0]) or (options == rates and not words.ANY_UNIT(rates[0]))
-    )
-    readings = [short(sheet.keys) for sheet in sheets]
-    if sure:
-        text.set("value", rates[0])
-    elif rates or not sheets:
-        question = "Which column is the measured erosion rate? Choose one, and give its unit below."
-        text.ask("value", question, options[:MOST_OPTIONS] or ["rate"])
-    if sheets and not rates:
+def _likeliest_sites(datasets: list[Dataset]) -> list[Dataset]:
+    """Return the point datasets that tie for being most like pin sites."""
+    points = [dataset for dataset in datasets if dataset.kind == "point"]
+    points = [dataset for dataset in points if not words.RAIN(dataset.name)]
+    best = max(map(_likeness, points), default=None)
+    return [dataset for dataset in points if _likeness(dataset) == best]
+
+
+def _likeness(points: Dataset) -> tuple[bool, bool, bool]:
+    """Return the signs that points are the pin sites, the strongest first."""
+    has_rates = bool(_rate_columns(points))
+    is_named = words.PINS(points.name) or words.RATE(points.name)
+    return not _is_field_sheet(points), has_rates, is_named
+
+
+def _write_blank_form(text: DraftText) -> None:
+    question = "No table of sites with x and y columns was found. Name one, and its columns."
+    text.ask("path", question, ["pins.csv"])
+    for key, value in {"crs": "EPSG:????", "x": "x", "y": "y", "value": "rate"}.items():
+        text.set(key, value, active=False)
+
+
+def _write_coordinates(text: DraftText, pins: Dataset) -> None:
+    for axis, columns in zip("xy", coordinate_columns(pins.table), strict=True):
+        if len(columns) == 1:
+            text.set(axis, columns[0])
+        else:
+            text.ask(axis, f"Which column is {axis}, in the CRS above?", columns)
+
+
+def _write_rates(text: DraftText, pins: Dataset, field_sheets: list[Dataset]) -> None:
+    """Write where the rates come from: a column and its unit, or a field sheet."""
+    rates = _rate_columns(pins)
+    readings = [shortest_form(sheet.source) for sheet in field_sheets]
+    if readings and not rates:
         text.ask("readings", "Should the rates be worked out from these pin readings?", readings)
         return
-    if sure and not words.MM_A_YEAR(rates[0]):
+    others = [column for column in measurement_columns(pins.table) if column not in rates]
+    if len(rates) == 1 and words.MM_A_YEAR(rates[0]):
+        text.set("value", rates[0])
+    elif len(rates) == 1 and not others and not words.ANY_UNIT(rates[0]):
+        text.set("value", rates[0])
         text.todo("unit", f"Is '{rates[0]}' in mm/yr? The unit labels the maps and the report.")
+    else:
+        question = "Which column is the measured erosion rate? Choose one, and give its unit below."
+        text.ask("value", question, (rates + others)[:MOST_OPTIONS] or ["rate"])
     text.set("unit", "mm/yr")
-    if sheets:
+    if readings:
         text.comment("To work out the rates from raw pin readings, use this instead of value:")
     for sheet in readings:
         text.set("readings", sheet, active=False)
 
 
-def measures(item: Item) -> list[str]:
-    """The columns of numbers, other than ids and coordinates."""
-    xs, ys = axes(item.table)
-    others = [c for c in columns(item.table) if c not in xs + ys]
-    others = [c for c in others if words.RATE(c) or not (words.ID(c) or words.NAME(c))]
-    return [column for column in others if is_quantity(item.table, column)]
+def _rate_columns(points: Dataset) -> list[str]:
+    """Return the columns that are named as erosion rates."""
+    if words.RAIN(points.name):
+        return []
+    named = [column for column in measurement_columns(points.table) if words.RATE(column)]
+    return [column for column in named if not (words.ERROR(column) or words.RAIN(column))]
 
 
-def _rates(item: Item) -> list[str]:
-    named = [c for c in measures(item) if words.RATE(c) and not (words.ERROR(c) or words.RAIN(c))]
-    return [] if words.RAIN(item.name) else named
-
-
-def _likeness(item: Item) -> tuple[bool, bool, bool]:
-    named = words.PINS(item.name) or words.RATE(item.name)
-    return not _is_raw_sheet(item), bool(_rates(item)), named
-
-
-def _id_column(pins: Item) -> str | None:
+def _id_column(pins: Dataset) -> str | None:
+    """Return a column that is named as an id and differs in every row, if there is one."""
     table = pins.table
-    named = [c for c in columns(table) if words.NAME(c) or words.ID(c) or words.PIN(c)]
-    named.sort(key=lambda column: not words.NAME(column))  # Readings name sites, not row numbers.
-    return next((c for c in named if len(set(table.text(c)) - {""}) == len(table)), None)
+    columns = usable_columns(table)
+    # Names come first, because a field sheet refers to sites by name and not by row number.
+    names = [column for column in columns if words.NAME(column)]
+    numbers = [column for column in columns if words.ID(column) or words.PIN(column)]
+    for column in names + numbers:
+        ids = set(table.text(column)) - {""}
+        if len(ids) == len(table):
+            return column
+    return None
 
 
-def _is_raw_sheet(item: Item) -> bool:
-    """Rows of pins, with a column of dates and one of readings, or with dates as headers."""
-    names = item.table.columns
-    wide = sum(bool(re.match(r"\d{2,4}[-/.年]\d\d?[-/.月]\d", name)) for name in names) > 1
-    long = any(map(words.DATE, names)) and not (item.kind == "point" and _rates(item))
-    pinned = any(map(words.PIN, names)) or any(map(words.READING, names))
-    return item.kind in ("table", "point") and pinned and (wide or long)
+def _is_field_sheet(dataset: Dataset) -> bool:
+    """Tell whether a table holds pin readings, with dates in a column or as headers."""
+    if dataset.kind not in ("table", "point"):
+        return False
+    headers = dataset.table.columns
+    if not any(words.PIN(header) or words.READING(header) for header in headers):
+        return False
+    date_headers = [header for header in headers if _DATE_HEADER.match(header)]
+    if len(date_headers) > 1:
+        return True
+    has_rates = dataset.kind == "point" and _rate_columns(dataset)
+    return any(map(words.DATE, headers)) and not has_rates

@@ -5,22 +5,32 @@ import unicodedata
 
 
 class Words:
-    """English patterns match whole words or their plurals; Chinese ones match anywhere."""
+    """A test of whether a name contains one of some words.
+
+    The words are regular expressions, with spaces between them. English ones match whole words
+    or their plurals, and Chinese ones match anywhere.
+    """
 
     def __init__(self, english: str, chinese: str = "") -> None:
-        whole = rf"(?<![a-z])(?:{'|'.join(english.split())})s?(?![a-z])"
-        self._pattern = re.compile("|".join([whole, *chinese.split()]))
+        any_english = "|".join(english.split())
+        whole_word = rf"(?<![a-z])(?:{any_english})s?(?![a-z])"
+        self._pattern = re.compile("|".join([whole_word, *chinese.split()]))
 
     def __call__(self, name: str) -> bool:
-        spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", unicodedata.normalize("NFKC", name))
+        """Tell whether the name has one of the words. "LandUse" counts as "land use"."""
+        plain = unicodedata.normalize("NFKC", name)
+        spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", plain)
         return self._pattern.search(spaced.casefold()) is not None
 
 
+# Rasters.
 DEM = Words("dem dtm elev elevation height altitude alt srtm relief hgt", "高程 地形 海拔 標高")
 DERIVED = Words("slope aspect curvature twi flow diff difference dod canopy", "坡度 坡向 差 指數")
 PICTURE = Words(r"hillshade shaded? ortho\w* photo rgb dsm", "陰影 正射 影像 航照")
-FEET, CENTIMETRES = Words("ft feet foot", "英尺"), Words("cm", "公分")
+FEET = Words("ft feet foot", "英尺")
+CENTIMETRES = Words("cm", "公分")
 
+# What a layer is of.
 WATERSHED = Words("watershed catchment basin", "集水[區区] 流域")
 SUB_WATERSHED = Words("sub.?(?:watershed|catchment|basin)", "[子次]集水[區区] [子次]流域 集水分區")
 BOUNDARY = Words("boundary outline aoi study.?area", "範圍 范围 邊界 边界 研究區")
@@ -36,6 +46,7 @@ CLASSES = Words(
     "類型 型態 類別 種類 土地利用 覆蓋 植被 地質 岩性 質地",
 )
 
+# Pin sites and field sheets.
 PINS = Words("pin site", "[釘钉針樁] 測點 樣點 樣區")
 RATE = Words(r"eros\w* rate loss denudation mm[^a-z]?(?:yr|year)", "[沖冲侵][蝕蚀] 流失 速率")
 ERROR = Words(r"err error se sd std\w* var ci uncert\w* min max low high n count", "誤差 標準")
@@ -43,9 +54,11 @@ MM_A_YEAR = Words("mm[^a-z]?(?:per.)?(?:yr|year|y|a)", "(?:mm|毫米|公釐)/年
 ANY_UNIT = Words(
     r"mm\w* cm m in ft t ton kg ha kyr ka day month total", "公[分釐頃尺] 毫米 噸 累[計積]"
 )
-PIN, READING = Words("pin nail", "[釘钉針樁]"), Words("reading exposure exposed", "讀數 出露")
+PIN = Words("pin nail", "[釘钉針樁]")
+READING = Words("reading exposure exposed", "讀數 出露")
 DATE = Words("date time ^(?:year|yr|month|day)$", "日期 時間 ^[年月日][份度]?$")
 
+# Columns that are no measurements.
 X = Words("x xcoord easting east lon long lng longitude", "[經经]度 橫[坐座]標 東距")
 Y = Words("y ycoord northing north lat latitude", "[緯纬]度 縱[坐座]標 北距")
 NAME = Words("name site station label", "名 [點站]號 測點 樣點 樣區 測站")
