@@ -2,18 +2,16 @@
 
 import re
 import warnings
-import zipfile
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
-import pyogrio
 import shapely
-from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
-from pipeline.formats.table_files import is_table
+from pipeline.formats.datasets import layer_names
+from pipeline.formats.table_files import is_table, sheet_names
 from pipeline.project.drafting.datasets import Dataset
 from pipeline.project.drafting.preview import preview_features, preview_raster
 
@@ -81,18 +79,9 @@ def _parts(path: Path, whole_file: Dataset) -> list[Dataset]:
 
 
 def _part_names(path: Path) -> list[str]:
-    suffix = path.suffix.lower()
-    if suffix.startswith((".xls", ".ods")):
-        with path.open("rb") as file:
-            sheets = CalamineWorkbook.from_filelike(file).sheets_metadata
-        return [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
-    if suffix == ".zip":
-        with zipfile.ZipFile(path) as archive:
-            members = [name for name in archive.namelist() if not name.startswith("__MACOSX")]
-        return [PurePosixPath(name).stem for name in members if name.lower().endswith(".shp")]
-    if suffix in LAYERS - {".shp"}:
-        return [layer for layer, geometry in pyogrio.list_layers(path) if geometry is not None]
-    return []
+    if is_table(path):
+        return sheet_names(path)
+    return layer_names(path) if path.suffix.lower() in LAYERS else []
 
 
 def _preview(path: Path, dataset: Dataset) -> Dataset:

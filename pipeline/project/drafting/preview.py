@@ -18,14 +18,13 @@ from pipeline.formats.sources import RasterSource, Source
 from pipeline.formats.table_files import is_table, read_table
 from pipeline.project.drafting.columns import coordinate_columns
 from pipeline.project.drafting.datasets import MOST_FEATURES, Dataset, Kind
+from pipeline.project.drafting.encoding import likely_encoding
 from pipeline.terrain.dem import height_unit, raster_bounds
 
 MOST_TABLE_BYTES = 5_000_000
 # The readers' messages name a setting as "<key>.path", and no setting exists yet.
 _KEY = "its"
 _KIND_OF_DIMENSION: tuple[Kind, ...] = ("point", "line", "polygon")
-# From chardet's names to those of the code pages that Windows really writes.
-_CODE_PAGES = {"Big5": "cp950", "Windows-1252": "cp1252"}
 
 
 def preview_features(path: Path, dataset: Dataset) -> Dataset:
@@ -37,16 +36,9 @@ def preview_features(path: Path, dataset: Dataset) -> Dataset:
     source = Source.model_validate(dataset.source | {"path": path})
     try:
         return read(source, dataset)
-    except EncodingError as error:
-        guess = {"encoding": _likely_encoding(error.undecoded)}
+    except EncodingError:
+        guess = {"encoding": likely_encoding(source)}
     return read(source.model_copy(update=guess), replace(dataset, unconfirmed=guess))
-
-
-def _likely_encoding(undecoded: bytes) -> str:
-    import chardet  # Few folders need it.
-
-    found = chardet.detect(undecoded, include_encodings=list(_CODE_PAGES))
-    return _CODE_PAGES.get(found["encoding"] or "", "cp950")
 
 
 def _preview_table(source: Source, dataset: Dataset) -> Dataset:
