@@ -1,11 +1,11 @@
 """Which layer outlines the area to map."""
 
 from pipeline.project.drafting import words
-from pipeline.project.drafting.datasets import Dataset
+from pipeline.project.drafting.datasets import FoundData
 from pipeline.project.drafting.text import DraftText, shortest_form
 
 
-def draft_boundary(text: DraftText, datasets: list[Dataset]) -> list[Dataset]:
+def draft_boundary(text: DraftText, datasets: list[FoundData]) -> list[FoundData]:
     """Write the `boundary` setting, and return the layers that can be nothing but a boundary."""
     text.comment("Maps stop at the boundary. Without one, they cover the whole DEM.")
     polygons = [dataset for dataset in datasets if dataset.kind == "polygon"]
@@ -25,7 +25,7 @@ def draft_boundary(text: DraftText, datasets: list[Dataset]) -> list[Dataset]:
     return [area for area in candidates if area in single]
 
 
-def is_water(area: Dataset) -> bool:
+def is_water(area: FoundData) -> bool:
     """Tell whether polygons are water: a reservoir is, but not the watershed named after it."""
     name = area.name
     names_water = words.RIVER(name) or words.WATER(name)

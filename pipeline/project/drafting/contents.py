@@ -12,7 +12,7 @@ import shapely
 
 from pipeline.formats.datasets import layer_names
 from pipeline.formats.table_files import is_table, sheet_names
-from pipeline.project.drafting.datasets import Dataset
+from pipeline.project.drafting.datasets import FoundData
 from pipeline.project.drafting.preview import preview_features, preview_raster
 
 RASTERS = {".tif", ".tiff", ".asc", ".img", ".hgt", ".vrt", ".nc", ".bil", ".flt", ".dem", ".grd"}
@@ -26,16 +26,16 @@ _TILE_MARKS = re.compile(r"[nsew]?\d+|(?<![a-z])([a-z]|[ns][ew]|north|south|east
 class Contents:
     """The datasets that could be read, and a sentence on each file that could not."""
 
-    datasets: list[Dataset]
+    datasets: list[FoundData]
     unreadable: list[str]
 
 
 def read_contents(folder: Path) -> Contents:
     """Preview every dataset in the folder, through the readers that a run uses."""
-    datasets: list[Dataset] = []
+    datasets: list[FoundData] = []
     unreadable: list[str] = []
     for path in _data_files(folder, DEEPEST_FOLDER):
-        whole_file = Dataset("table", {"path": path.relative_to(folder).as_posix()}, path.stem)
+        whole_file = FoundData("table", {"path": path.relative_to(folder).as_posix()}, path.stem)
         with _noting_failure(unreadable, path, whole_file):
             for part in _parts(path, whole_file):
                 with _noting_failure(unreadable, path, part):
@@ -44,7 +44,7 @@ def read_contents(folder: Path) -> Contents:
 
 
 @contextmanager
-def _noting_failure(unreadable: list[str], path: Path, dataset: Dataset) -> Iterator[None]:
+def _noting_failure(unreadable: list[str], path: Path, dataset: FoundData) -> Iterator[None]:
     """Turn any error into a sentence in `unreadable`, so that the other files are still read."""
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -67,15 +67,17 @@ def _data_files(folder: Path, depth: int) -> Iterator[Path]:
             yield from _data_files(path, depth - 1)
 
 
-def _parts(path: Path, whole_file: Dataset) -> list[Dataset]:
+def _parts(path: Path, whole_file: FoundData) -> list[FoundData]:
     """Return each sheet or layer of a file that has several, or else the file itself."""
     names = _part_names(path)
     if len(names) <= 1:
         return [whole_file]
     source = whole_file.source
     if is_table(path):
-        return [Dataset("table", source | {"sheet": name}, f"{path.stem} {name}") for name in names]
-    return [Dataset("table", source | {"layer": name}, name) for name in names]
+        return [
+            FoundData("table", source | {"sheet": name}, f"{path.stem} {name}") for name in names
+        ]
+    return [FoundData("table", source | {"layer": name}, name) for name in names]
 
 
 def _part_names(path: Path) -> list[str]:
@@ -84,13 +86,13 @@ def _part_names(path: Path) -> list[str]:
     return layer_names(path) if path.suffix.lower() in LAYERS else []
 
 
-def _preview(path: Path, dataset: Dataset) -> Dataset:
+def _preview(path: Path, dataset: FoundData) -> FoundData:
     if is_table(path) or path.suffix.lower() in LAYERS:
         return preview_features(path, dataset)
     return preview_raster(path, dataset)
 
 
-def _with_tiles_joined(datasets: list[Dataset]) -> list[Dataset]:
+def _with_tiles_joined(datasets: list[FoundData]) -> list[FoundData]:
     """Replace each set of tiles, which are named alike and lie side by side, with one dataset."""
     joined = []
     named_alike = defaultdict(list)
@@ -109,7 +111,7 @@ def _with_tiles_joined(datasets: list[Dataset]) -> list[Dataset]:
     return joined
 
 
-def _lie_side_by_side(rasters: list[Dataset]) -> bool:
+def _lie_side_by_side(rasters: list[FoundData]) -> bool:
     """Tell whether no raster covers another's centre, as the DEMs of two years would."""
     extents = [raster.extent for raster in rasters]
     _, covering = shapely.STRtree(extents).query(shapely.centroid(extents))

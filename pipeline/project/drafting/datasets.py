@@ -17,7 +17,7 @@ def _empty_table() -> Table:
 
 
 @dataclass(frozen=True, eq=False)
-class Dataset:
+class FoundData:
     """One raster or set of tiles, one layer, or one sheet.
 
     Attributes:

@@ -1,11 +1,11 @@
 """Which raster is the DEM."""
 
 from pipeline.project.drafting import words
-from pipeline.project.drafting.datasets import Dataset
+from pipeline.project.drafting.datasets import FoundData
 from pipeline.project.drafting.text import DraftText, shortest_form
 
 
-def draft_dem(text: DraftText, datasets: list[Dataset]) -> list[Dataset]:
+def draft_dem(text: DraftText, datasets: list[FoundData]) -> list[FoundData]:
     """Write the `dem` setting, and return the rasters that are or may be the DEM."""
     text.comment(
         "The elevation model (DEM). Heights are metres, unless the file or z_unit says not."
@@ -25,18 +25,18 @@ def draft_dem(text: DraftText, datasets: list[Dataset]) -> list[Dataset]:
     return candidates
 
 
-def _could_be_dem(dataset: Dataset) -> bool:
+def _could_be_dem(dataset: FoundData) -> bool:
     name = dataset.name
     return dataset.kind == "raster" and not (words.DERIVED(name) or words.PICTURE(name))
 
 
-def _has_theme(raster: Dataset) -> bool:
+def _has_theme(raster: FoundData) -> bool:
     """Tell whether the name says that the raster holds something other than heights."""
     name = raster.name
     return words.QUANTITY(name) or words.RAIN(name) or words.CLASSES(name) or words.RATE(name)
 
 
-def _question(text: DraftText, candidates: list[Dataset]) -> str:
+def _question(text: DraftText, candidates: list[FoundData]) -> str:
     if not candidates:
         return "No DEM was found. Name one."
     if len(candidates) == 1:
@@ -53,7 +53,7 @@ def _question(text: DraftText, candidates: list[Dataset]) -> str:
     return question
 
 
-def _unit_in_name(raster: Dataset) -> dict[str, str]:
+def _unit_in_name(raster: FoundData) -> dict[str, str]:
     """Return the `z_unit` setting that the name suggests, where a run would assume metres."""
     if "z_unit" in raster.unconfirmed:
         return {}

@@ -6,7 +6,7 @@ from pathlib import Path
 from pipeline.core.errors import InputError
 from pipeline.project.drafting.boundary import draft_boundary
 from pipeline.project.drafting.contents import Contents
-from pipeline.project.drafting.datasets import Dataset
+from pipeline.project.drafting.datasets import FoundData
 from pipeline.project.drafting.dem import draft_dem
 from pipeline.project.drafting.factors import draft_factors
 from pipeline.project.drafting.pins import draft_pins
@@ -40,14 +40,14 @@ def draft_project(contents: Contents) -> DraftText:
     return text
 
 
-def _usual_crs(datasets: list[Dataset]) -> str | None:
+def _usual_crs(datasets: list[FoundData]) -> str | None:
     """Return the commonest EPSG code, other than that of plain longitude and latitude."""
     names = [dataset.crs for dataset in datasets if dataset.crs]
     codes = [name for name in names if name.startswith("EPSG:") and name != "EPSG:4326"]
     return max(codes, key=codes.count, default=None)
 
 
-def _why_unused(dataset: Dataset) -> str:
+def _why_unused(dataset: FoundData) -> str:
     needed = {"table": "x and y columns", "point": "column of measurements"}
     lacking = needed.get(dataset.kind, "column of classes")
     return f"{dataset.label} is not used: no {lacking} could be found in it."

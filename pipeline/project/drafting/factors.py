@@ -1,7 +1,7 @@
 """Writes the [factors] of the draft. Doubtful ones are commented out."""
 
 from pipeline.core.names import distinct_stems, file_stem
-from pipeline.project.drafting.datasets import Dataset
+from pipeline.project.drafting.datasets import FoundData
 from pipeline.project.drafting.proposals import Proposal, propose_factors, propose_survey_factors
 from pipeline.project.drafting.text import DraftText, toml_key
 from pipeline.project.reading import RESERVED
@@ -23,7 +23,9 @@ HEADINGS = {
 }
 
 
-def draft_factors(text: DraftText, datasets: list[Dataset], pins: Dataset | None) -> list[Dataset]:
+def draft_factors(
+    text: DraftText, datasets: list[FoundData], pins: FoundData | None
+) -> list[FoundData]:
     """Write [factors] and [validation], and return the datasets that gave a factor."""
     proposals = []
     for dataset in datasets:

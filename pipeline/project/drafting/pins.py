@@ -10,13 +10,15 @@ from pipeline.project.drafting.columns import (
     measurement_columns,
     usable_columns,
 )
-from pipeline.project.drafting.datasets import Dataset
+from pipeline.project.drafting.datasets import FoundData
 from pipeline.project.drafting.text import DraftText, shortest_form
 
 _DATE_HEADER = re.compile(r"\d{2,4}[-/.年]\d\d?[-/.月]\d")
 
 
-def draft_pins(text: DraftText, datasets: list[Dataset]) -> tuple[Dataset | None, list[Dataset]]:
+def draft_pins(
+    text: DraftText, datasets: list[FoundData]
+) -> tuple[FoundData | None, list[FoundData]]:
     """Write [pins]. Return the pin sites, and all the datasets that must not become factors."""
     text.start_section("pins", "The erosion pin sites, one row for each site.")
     candidates = _likeliest_sites(datasets)
@@ -42,7 +44,7 @@ def draft_pins(text: DraftText, datasets: list[Dataset]) -> tuple[Dataset | None
     return pins, [*candidates, *field_sheets]
 
 
-def _likeliest_sites(datasets: list[Dataset]) -> list[Dataset]:
+def _likeliest_sites(datasets: list[FoundData]) -> list[FoundData]:
     """Return the point datasets that tie for being most like pin sites."""
     points = [dataset for dataset in datasets if dataset.kind == "point"]
     points = [dataset for dataset in points if not words.RAIN(dataset.name)]
@@ -50,7 +52,7 @@ def _likeliest_sites(datasets: list[Dataset]) -> list[Dataset]:
     return [dataset for dataset in points if _likeness(dataset) == best]
 
 
-def _likeness(points: Dataset) -> tuple[bool, bool, bool]:
+def _likeness(points: FoundData) -> tuple[bool, bool, bool]:
     """Return the signs that points are the pin sites, the strongest first."""
     has_rates = bool(_rate_columns(points))
     is_named = words.PINS(points.name) or words.RATE(points.name)
@@ -64,7 +66,7 @@ def _write_blank_form(text: DraftText) -> None:
         text.set(key, value, active=False)
 
 
-def _write_coordinates(text: DraftText, pins: Dataset) -> None:
+def _write_coordinates(text: DraftText, pins: FoundData) -> None:
     for axis, columns in zip("xy", coordinate_columns(pins.table), strict=True):
         if len(columns) == 1:
             text.set(axis, columns[0])
@@ -72,7 +74,7 @@ def _write_coordinates(text: DraftText, pins: Dataset) -> None:
             text.ask(axis, f"Which column is {axis}, in the CRS above?", columns)
 
 
-def _write_rates(text: DraftText, pins: Dataset, field_sheets: list[Dataset]) -> None:
+def _write_rates(text: DraftText, pins: FoundData, field_sheets: list[FoundData]) -> None:
     """Write where the rates come from: a column and its unit, or a field sheet."""
     rates = _rate_columns(pins)
     readings = [shortest_form(sheet.source) for sheet in field_sheets]
@@ -95,7 +97,7 @@ def _write_rates(text: DraftText, pins: Dataset, field_sheets: list[Dataset]) ->
         text.set("readings", sheet, active=False)
 
 
-def _rate_columns(points: Dataset) -> list[str]:
+def _rate_columns(points: FoundData) -> list[str]:
     """Return the columns that are named as erosion rates."""
     if words.RAIN(points.name):
         return []
@@ -103,7 +105,7 @@ def _rate_columns(points: Dataset) -> list[str]:
     return [column for column in named if not (words.ERROR(column) or words.RAIN(column))]
 
 
-def _id_column(pins: Dataset) -> str | None:
+def _id_column(pins: FoundData) -> str | None:
     """Return a column that is named as an id and differs in every row, if there is one."""
     table = pins.table
     columns = usable_columns(table)
@@ -117,7 +119,7 @@ def _id_column(pins: Dataset) -> str | None:
     return None
 
 
-def _is_field_sheet(dataset: Dataset) -> bool:
+def _is_field_sheet(dataset: FoundData) -> bool:
     """Tell whether a table holds pin readings, with dates in a column or as headers."""
     if dataset.kind not in ("table", "point"):
         return False

@@ -17,7 +17,7 @@ from pipeline.formats.raster import open_raster
 from pipeline.formats.sources import RasterSource, Source
 from pipeline.formats.table_files import is_table, read_table
 from pipeline.project.drafting.columns import coordinate_columns
-from pipeline.project.drafting.datasets import MOST_FEATURES, Dataset, Kind
+from pipeline.project.drafting.datasets import MOST_FEATURES, FoundData, Kind
 from pipeline.project.drafting.encoding import likely_encoding
 from pipeline.terrain.dem import height_unit, raster_bounds
 
@@ -27,7 +27,7 @@ _KEY = "its"
 _KIND_OF_DIMENSION: tuple[Kind, ...] = ("point", "line", "polygon")
 
 
-def preview_features(path: Path, dataset: Dataset) -> Dataset:
+def preview_features(path: Path, dataset: FoundData) -> FoundData:
     """Describe a sheet or a vector layer.
 
     Text that is not UTF-8 is read in its likely encoding, which the user is asked to confirm.
@@ -41,7 +41,7 @@ def preview_features(path: Path, dataset: Dataset) -> Dataset:
     return read(source.model_copy(update=guess), replace(dataset, unconfirmed=guess))
 
 
-def _preview_table(source: Source, dataset: Dataset) -> Dataset:
+def _preview_table(source: Source, dataset: FoundData) -> FoundData:
     if source.path.stat().st_size > MOST_TABLE_BYTES:
         raise InputError("it is too large to look through here. A run can still use it.")
     table = read_table(source, _KEY)
@@ -57,7 +57,7 @@ def _preview_table(source: Source, dataset: Dataset) -> Dataset:
     return replace(dataset, kind="point", location=location)
 
 
-def _preview_layer(source: Source, dataset: Dataset) -> Dataset:
+def _preview_layer(source: Source, dataset: FoundData) -> FoundData:
     table, shapes, crs = preview(source, _KEY, MOST_FEATURES)
     shapes = shapes[shapely.get_num_coordinates(shapes) > 0]
     if len(shapes) == 0:
@@ -67,7 +67,7 @@ def _preview_layer(source: Source, dataset: Dataset) -> Dataset:
     return replace(dataset, kind=kind, table=table, crs=_crs_name(crs), location=(x, y))
 
 
-def preview_raster(path: Path, dataset: Dataset) -> Dataset:
+def preview_raster(path: Path, dataset: FoundData) -> FoundData:
     """Describe a raster, without reading its cells."""
     with rasterio.open(path) as file:
         crs = _crs_name(file.crs and file.crs.to_wkt())

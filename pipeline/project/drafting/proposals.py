@@ -15,7 +15,7 @@ from pipeline.project.drafting.columns import (
     measurement_columns,
     usable_columns,
 )
-from pipeline.project.drafting.datasets import MOST_FEATURES, Dataset
+from pipeline.project.drafting.datasets import MOST_FEATURES, FoundData
 
 MOST_CLASSES = 60
 MOST_FROM_A_FILE = 6
@@ -27,7 +27,7 @@ class Proposal:
 
     name: str
     kind: str
-    dataset: Dataset
+    dataset: FoundData
     settings: dict[str, Any] = field(default_factory=dict)  # Other than the kind and the source.
     active: bool = True
     question: str = ""
@@ -38,7 +38,7 @@ class Proposal:
         return {"kind": self.kind} | source | self.settings
 
 
-def propose_factors(dataset: Dataset) -> list[Proposal]:
+def propose_factors(dataset: FoundData) -> list[Proposal]:
     """Return the factors that a dataset other than the pin sites could give."""
     match dataset.kind:
         case "line":
@@ -54,7 +54,7 @@ def propose_factors(dataset: Dataset) -> list[Proposal]:
     return []
 
 
-def propose_survey_factors(pins: Dataset) -> list[Proposal]:
+def propose_survey_factors(pins: FoundData) -> list[Proposal]:
     """Return the factors that the columns of the pin sites could give."""
     table = pins.table
     measurements = measurement_columns(table)
@@ -72,7 +72,7 @@ def propose_survey_factors(pins: Dataset) -> list[Proposal]:
     return proposals
 
 
-def _distance(features: Dataset) -> Proposal:
+def _distance(features: FoundData) -> Proposal:
     name = features.name
     if words.ROAD(name):
         return Proposal("distance_to_road", "distance", features)
@@ -82,7 +82,7 @@ def _distance(features: Dataset) -> Proposal:
     return Proposal(f"distance_to_{name}", "distance", features, active=not is_outline)
 
 
-def _interpolated(points: Dataset) -> list[Proposal]:
+def _interpolated(points: FoundData) -> list[Proposal]:
     """Propose rain records as one factor, and any other points as a factor for each column."""
     columns = measurement_columns(points.table)
     columns = [column for column in columns if not (words.DATE(column) or words.DEM(column))]
@@ -106,13 +106,13 @@ def _interpolated(points: Dataset) -> list[Proposal]:
     return proposals
 
 
-def _may_hold_erosion(points: Dataset, columns: list[str]) -> bool:
+def _may_hold_erosion(points: FoundData, columns: list[str]) -> bool:
     if words.PINS(points.name):
         return True
     return not words.RAIN(points.name) and any(map(words.RATE, [points.name, *columns]))
 
 
-def _question_on_columns(points: Dataset, columns: list[str]) -> str:
+def _question_on_columns(points: FoundData, columns: list[str]) -> str:
     """Return what must be asked before the columns are interpolated, if anything."""
     is_rain = words.RAIN(points.name)
     if is_rain and any(map(words.DATE, points.table.columns)):
@@ -122,7 +122,7 @@ def _question_on_columns(points: Dataset, columns: list[str]) -> str:
     return ""
 
 
-def _coordinate_settings(points: Dataset) -> dict[str, Any]:
+def _coordinate_settings(points: FoundData) -> dict[str, Any]:
     """Return the `x` and `y` settings of a table that has one column for each."""
     x_columns, y_columns = coordinate_columns(points.table)
     if points.is_spreadsheet and len(x_columns) == len(y_columns) == 1:
@@ -130,7 +130,7 @@ def _coordinate_settings(points: Dataset) -> dict[str, Any]:
     return {}
 
 
-def _rain_records(points: Dataset, columns: list[str]) -> Proposal | None:
+def _rain_records(points: FoundData, columns: list[str]) -> Proposal | None:
     """Propose the mean annual total, if the points are rain records in any layout."""
     if not points.is_spreadsheet:
         return None
@@ -156,14 +156,14 @@ def _rain_records(points: Dataset, columns: list[str]) -> Proposal | None:
     return None
 
 
-def _has_repeated_places(points: Dataset) -> bool:
+def _has_repeated_places(points: FoundData) -> bool:
     table = points.table
     x_columns, y_columns = coordinate_columns(table)
     places = set(zip(table.text(x_columns[0]), table.text(y_columns[0]), strict=True))
     return len(places) < len(table)
 
 
-def _polygon_attributes(polygons: Dataset) -> list[Proposal]:
+def _polygon_attributes(polygons: FoundData) -> list[Proposal]:
     table = polygons.table
     # Where only the first features were read, the rest may hold the other classes.
     fewest = 1 if len(table) == MOST_FEATURES else 2
@@ -184,7 +184,7 @@ def _polygon_attributes(polygons: Dataset) -> list[Proposal]:
     return proposals
 
 
-def _sub_watersheds(polygons: Dataset, class_columns: list[str]) -> list[Proposal]:
+def _sub_watersheds(polygons: FoundData, class_columns: list[str]) -> list[Proposal]:
     """Propose each polygon as a class, by its name or else by its number."""
     table = polygons.table
     names = [column for column in class_columns if words.NAME(column)]
@@ -197,7 +197,7 @@ def _sub_watersheds(polygons: Dataset, class_columns: list[str]) -> list[Proposa
     return [Proposal("sub_watershed", "polygons", polygons, {"value": columns[0]}, active)]
 
 
-def _raster(raster: Dataset) -> Proposal:
+def _raster(raster: FoundData) -> Proposal:
     name = raster.name
     is_amount = words.QUANTITY(name) or words.RAIN(name)
     categorical = raster.whole_numbers and not is_amount

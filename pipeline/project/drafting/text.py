@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pipeline.formats.crs import fits_degrees
-from pipeline.project.drafting.datasets import Dataset
+from pipeline.project.drafting.datasets import FoundData
 
 COMMENT_WIDTH = 96
 TWD97 = "EPSG:3826"
@@ -65,7 +65,7 @@ class DraftText:
         self,
         key: str,
         settings: dict[str, Any],
-        dataset: Dataset,
+        dataset: FoundData,
         needless: str = "",
         active: bool = True,
     ) -> None:
@@ -83,7 +83,9 @@ class DraftText:
             self.set(f"{key}.{name}", value, active)
         self.ask_to_confirm(dataset, unconfirmed, f"{key}.")
 
-    def ask_to_confirm(self, dataset: Dataset, settings: dict[str, Any], prefix: str = "") -> None:
+    def ask_to_confirm(
+        self, dataset: FoundData, settings: dict[str, Any], prefix: str = ""
+    ) -> None:
         """Ask about each of these settings of a dataset, and offer its likely value."""
         for name, likely in settings.items():
             question = _QUESTIONS[name].format(dataset.label)
@@ -91,7 +93,7 @@ class DraftText:
                 question += _TAIWAN
             self.ask(prefix + name, question, [likely])
 
-    def unconfirmed(self, dataset: Dataset) -> dict[str, Any]:
+    def unconfirmed(self, dataset: FoundData) -> dict[str, Any]:
         """Return the settings that a dataset needs and does not record, with likely values."""
         settings = dict(dataset.unconfirmed)
         if not dataset.crs:
@@ -99,7 +101,7 @@ class DraftText:
         return settings
 
 
-def _likely_crs(dataset: Dataset, usual_crs: str | None) -> str:
+def _likely_crs(dataset: FoundData, usual_crs: str | None) -> str:
     if dataset.location:
         x, y = dataset.location
         if fits_degrees((x, y, x, y)):
