@@ -1,57 +1,67 @@
-"""The stages of a run, in order."""
+"""The stages of each command, in order. Each takes values and returns one."""
 
-from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
 from pipeline.core.runner import Runner
 from pipeline.evaluation.study import Study, run_study
-from pipeline.export.results import write_results
-from pipeline.inputs.loading import Inputs
-from pipeline.inputs.request import read_inputs
-from pipeline.maps.idw_maps import IdwMaps
-from pipeline.planning.mapping import Maps, make_maps
+from pipeline.evaluation.training import ready_to_map, train
+from pipeline.export.comparison import write_comparison
+from pipeline.export.results import Results, write_results
+from pipeline.inputs.request import Reading, read_inputs
+from pipeline.maps.mapping import make_maps
+from pipeline.planning.comparison.changes import summarise_changes
+from pipeline.planning.comparison.differences import draw_differences
+from pipeline.planning.comparison.runs import open_runs
+from pipeline.planning.decisions import decide
+from pipeline.store.cache import cache_in
 from pipeline.store.folder import OutputFolder, open_output, open_result
-from pipeline.store.model_file import MODEL_FILE, read_model, store_model
-from pipeline.store.record import Record, input_files
+from pipeline.store.model_file import TrainedModel, read_model, store_model
+from pipeline.store.record import ComparisonRecord, RecordFile, Request, RunRecord
 
 
-def run_stages(request: Record, out: Path, runner: Runner) -> Record:
+def run_stages(request: Request, out: Path, runner: Runner) -> RecordFile[RunRecord]:
     with runner.stage("Reading inputs"):
-        inputs, record = read_inputs(request, runner)
-    project, sites = inputs.project, inputs.sites
-    with open_output(out, "run", input_files(record)) as folder, threadpool_limits(1):
+        reading = read_inputs(request, runner)
+    with open_output(out, "run", reading.provenance.input_files) as folder, threadpool_limits(1):
         with runner.stage("Comparing models"):
-            study = run_study(inputs, runner, folder.array)
-            store_model(folder.new(MODEL_FILE), study.predictor, inputs.area.grid, project)
-        with runner.stage("Drawing maps"):
-            idw = IdwMaps.of(sites, {name: study.unseen[name] for name in project.idw_models})
-            maps = make_maps(inputs, study.predictor, [idw], folder, runner)
-        return _publish(folder, inputs, study, maps, record | {"findings": study.findings}, runner)
+            study = run_study(reading.inputs, runner, cache_in(folder))
+            evidence = (study.training, study.calibration)
+            model = store_model(folder, evidence, partial(train, *evidence))
+        return _map_and_report(reading, model, study, folder, runner)
 
 
-def apply_stages(run: Path, request: Record, out: Path, runner: Runner) -> Record:
-    with threadpool_limits(1):
-        with runner.stage("Reading inputs"):
-            open_result(run)
-            stored = read_model(run)
-            inputs, record = read_inputs(request, runner, stored)
-        with open_output(out, "apply", input_files(record)) as folder:
-            with runner.stage("Drawing maps"):
-                maps = make_maps(inputs, stored.predictor, [], folder, runner)
-            return _publish(folder, inputs, None, maps, record, runner)
+def apply_stages(run: Path, request: Request, out: Path, runner: Runner) -> RecordFile[RunRecord]:
+    with runner.stage("Reading inputs"), threadpool_limits(1):
+        open_result(run)
+        stored = read_model(run)
+        reading = read_inputs(request, runner, stored.training)
+        model, notes = ready_to_map(stored, reading.inputs.scan.sample_points(), runner)
+    with open_output(out, "apply", reading.provenance.input_files) as folder, threadpool_limits(1):
+        model = store_model(folder, model, lambda: model)
+        return _map_and_report(reading.with_notes(notes), model, None, folder, runner)
 
 
-def _publish(
-    folder: OutputFolder,
-    inputs: Inputs,
-    study: Study | None,
-    maps: Maps,
-    record: Record,
-    runner: Runner,
-) -> Record:
-    record = record | {"map": maps.findings, "rasters": [asdict(f) for f in maps.atlas.files]}
+def _map_and_report(
+    reading: Reading, model: TrainedModel, study: Study | None, folder: OutputFolder, runner: Runner
+) -> RecordFile[RunRecord]:
+    inputs = reading.inputs
+    with runner.stage("Drawing maps"):
+        maps = make_maps(inputs, model.predictor, study.unseen if study else None, folder, runner)
+        decisions = decide(inputs, model, maps)
     with runner.stage("Writing the report"):
-        write_results(folder, inputs, study, maps, record, runner)
-    return folder.commit(record)
+        record = write_results(Results(reading, study, maps, decisions), folder, runner)
+    return folder.commit(record, runner.seconds)
+
+
+def compare_stages(a: Path, b: Path, out: Path, runner: Runner) -> RecordFile[ComparisonRecord]:
+    pair = open_runs(a, b)
+    with open_output(out, "compare", []) as folder, threadpool_limits(1):
+        with runner.stage("Drawing differences"):
+            differences = draw_differences(pair, folder, runner)
+            changes = summarise_changes(pair, differences)
+        with runner.stage("Writing the report"):
+            write_comparison(pair, differences, changes, folder, runner)
+        return folder.commit(changes.record, runner.seconds)

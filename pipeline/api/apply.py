@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from pipeline.api.result import Result
+from pipeline.api.result import Result, RunResult
 from pipeline.core.runner import Progress, Runner
-from pipeline.store.record import request_of
+from pipeline.store.provenance import request_of
 from pipeline.workflow import apply_stages
 
 
@@ -17,7 +17,7 @@ def apply(
     *,
     z_unit: str | None = None,
     progress: Progress | None = None,
-) -> Result:
+) -> RunResult:
     """Nothing is trained, so the project needs no pins. Raises InputError."""
     request = request_of(project, dem, z_unit)
     with Runner(jobs, progress) as runner:

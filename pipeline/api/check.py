@@ -7,7 +7,7 @@ from pipeline.api import DEFAULT_PROJECT
 from pipeline.core.runner import Runner
 from pipeline.formats.summary import Summary
 from pipeline.inputs.request import read_inputs
-from pipeline.store.record import request_of
+from pipeline.store.provenance import request_of
 
 
 @dataclass(frozen=True)
@@ -24,5 +24,5 @@ def check(
 ) -> Checked:
     """Make the checks that `run` makes. Raises InputError, which lists every problem."""
     with Runner() as runner:
-        inputs, _ = read_inputs(request_of(project, dem, z_unit), runner)
-    return Checked(inputs.summaries, inputs.notes)
+        reading = read_inputs(request_of(project, dem, z_unit), runner)
+    return Checked(list(reading.inputs.summaries), list(reading.notes))

@@ -1,20 +1,42 @@
 """What the commands that write a folder give back."""
 
-from dataclasses import dataclass
+import json
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic
+
+from pipeline.store.record import ComparisonRecord, Record, RecordFile, Rerun, RunRecord
 
 
 @dataclass(frozen=True)
-class Result:
+class Result(Generic[Record]):
     folder: Path
-    record: dict[str, Any]  # as in run.json
-    unchanged: bool = False  # nothing had changed, so nothing ran
+    file: RecordFile[Record] = field(repr=False)
+    unchanged: bool = False  # Nothing had changed, so nothing ran.
+
+    @property
+    def summary(self) -> Record:
+        """What was found, as typed values."""
+        return self.file.record
+
+    @cached_property
+    def record(self) -> dict[str, Any]:
+        """The content of run.json."""
+        return json.loads(self.file.as_text())
+
+    @property
+    def rerun(self) -> Rerun:
+        return self.file.manifest.rerun
 
     @property
     def warnings(self) -> list[str]:
-        return self.record["warnings"] + self.record["kept"]
+        return self.summary.warnings + self.file.manifest.kept
 
     @property
     def report(self) -> Path:
         return self.folder / "report.html"
+
+
+RunResult = Result[RunRecord]
+ComparisonResult = Result[ComparisonRecord]

@@ -4,11 +4,12 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from pipeline.api import DEFAULT_PROJECT
-from pipeline.api.result import Result
+from pipeline.api.result import Result, RunResult
 from pipeline.core.errors import InputError
 from pipeline.core.runner import Progress, Runner
-from pipeline.store.folder import is_settled, read_record
-from pipeline.store.record import Record, is_current, request_of
+from pipeline.store.folder import is_settled
+from pipeline.store.provenance import is_current, request_of
+from pipeline.store.record import Request, RunRecord, read_record
 
 
 def run(
@@ -20,7 +21,7 @@ def run(
     *,
     z_unit: str | None = None,
     progress: Progress | None = None,
-) -> Result:
+) -> RunResult:
     """Derive the factors, compare the models and write the maps. Raises InputError.
 
     `out` defaults to outputs; with `dem`, to outputs/dem-<file stem>. `z_unit` is that DEM's.
@@ -30,7 +31,7 @@ def run(
     earlier = read_record(folder)
     if (
         earlier
-        and earlier["command"] == "run"
+        and earlier.manifest.command == "run"
         and is_settled(folder)
         and is_current(earlier, request, folder)
     ):
@@ -45,12 +46,17 @@ def run(
         return Result(folder, run_stages(request, folder, runner))
 
 
-def _default_folder(request: Record) -> Path:
-    if not request["dem"]:
+def _default_folder(request: Request) -> Path:
+    if not request.dem:
         return Path("outputs")
-    stem = Path(request["dem"]).stem.replace("*", "_").replace("?", "_")
+    dem = Path(request.dem)
+    stem = dem.stem.replace("*", "_").replace("?", "_")
     folder = Path("outputs", f"dem-{stem}")
-    other = (read_record(folder) or {}).get("request", {}).get("dem")
-    if other and Path(other).resolve() != Path(request["dem"]).resolve() and Path(other).exists():
-        raise InputError(f"{folder}: holds the result for {other}. Name another folder with --out.")
+    earlier = read_record(folder)
+    if earlier and isinstance(earlier.record, RunRecord) and earlier.record.request.dem:
+        other = Path(earlier.record.request.dem)
+        if other.exists() and other.resolve() != dem.resolve():
+            raise InputError(
+                f"{folder}: holds the result for {other}. Name another folder with --out."
+            )
     return folder

@@ -17,10 +17,11 @@ from pipeline.core.runner import Progress
 from pipeline.models import model_title
 
 if TYPE_CHECKING:
-    from pipeline.api.result import Result
+    from pipeline.api.result import ComparisonResult, RunResult
+    from pipeline.store.record import Scores
     from pipeline.formats.summary import Summary
 
-KINDS = {".tif": "map", ".npy": "model validation", ".png": "figure"}
+KINDS = {"*.tif": "map", "trials_*.npz": "model validation", "*.png": "figure"}
 
 
 def _console(stderr: bool = False) -> Console:
@@ -58,53 +59,52 @@ def understood(summaries: Iterable["Summary"], warnings: Iterable[str]) -> None:
     _say(["", *(f"Note: {warning}" for warning in warnings)])
 
 
-def mapped(result: "Result") -> None:
-    record, found = result.record, result.record["map"]
+def mapped(result: "RunResult") -> None:
+    run = result.summary
     _say(_reuse(result))
     _say(f"Note: {warning}" for warning in result.warnings)
-    if "findings" in record:
-        _say(["", f"{record['title']}: error at unseen sites, {record['unit']}"])
-        _console().print(_scores(record["findings"]["scores"]))
-        if found["surveyed"]:
-            model, unknown = model_title(found["model"]), listed(found["surveyed"])
-            _say([f"The erosion map is the {model} without knowing {unknown}.\n"])
-    _say(f"{caution}\n" for caution in found["cautions"])
-    mean = f"The map averages {_figure(found['mean_rate'])} {record['unit']}"
-    _say([f"{mean}; {found['share_applicable']:.0%} of it is like the pin sites."])
-    _places(result, {"Report": "report.html", "QGIS": "erosion.qgz", "Maps": "maps"})
+    if run.findings:
+        _say(["", f"{run.title}: error at unseen sites, {run.unit}"])
+        _console().print(_scores(run.findings.scores))
+        if run.map.surveyed:
+            model = model_title(run.map.model)
+            _say([f"The erosion map is the {model} without knowing {listed(run.map.surveyed)}.\n"])
+    _say(f"{caution}\n" for caution in run.map.cautions)
+    mean = f"The map averages {_figure(run.map.mean_rate)} {run.unit}"
+    _say([f"{mean}; {run.map.share_applicable:.0%} of it is like the pin sites."])
+    _places(result.folder, {"Report": "report.html", "QGIS": "erosion.qgz", "Maps": "maps"})
 
 
-def compared(result: "Result") -> None:
-    record = result.record
+def compared(result: "ComparisonResult") -> None:
+    found = result.summary
     _say(f"Note: {warning}" for warning in result.warnings)
-    mean, typical = f"{record['mean_change']:+.2g}", f"{record['typical_change']:.2g}"
-    _say([f"B minus A: {mean} {record['unit']} on average; a cell typically changes by {typical}."])
-    _places(result, {"Report": "report.html", "QGIS": "comparison.qgz"})
+    mean = f"B minus A: {found.mean_change:+.2g} {found.unit} on average"
+    _say([f"{mean}; a cell typically changes by {found.typical_change:.2g}."])
+    _places(result.folder, {"Report": "report.html", "QGIS": "comparison.qgz"})
 
 
-def _reuse(result: "Result") -> Iterator[str]:
-    rerun = result.record["rerun"]
+def _reuse(result: "RunResult") -> Iterator[str]:
+    rerun = result.rerun
     if result.unchanged:
         yield "Nothing has changed since the last run, so all of it is reused."
-    elif rerun["changed"] or rerun["reused"]:
-        yield f"Changed since the last run: {listed(rerun['changed']) or 'nothing that matters'}."
-        yield f"Reused: {listed(_counts(rerun['reused'])) or 'nothing'}."
-        yield f"Redone: {listed([*_counts(rerun['redone']), 'the report'])}."
+    elif rerun.changed or rerun.reused:
+        yield f"Changed since the last run: {listed(rerun.changed) or 'nothing that matters'}."
+        yield f"Reused: {listed(_counts(rerun.reused)) or 'nothing'}."
+        yield f"Redone: {listed([*_counts(rerun.redone), 'the report'])}."
 
 
 def _counts(names: list[str]) -> list[str]:
-    kinds = Counter(KINDS[Path(name).suffix] for name in names)
+    """How many files there are of each kind that users know."""
+    kinds = Counter(kind for name in names for pattern, kind in KINDS.items() if Path(name).match(pattern))
     return [counted(count, kind) for kind, count in kinds.items()]
 
 
-def _scores(scores: dict[str, dict[str, float]]) -> Table:
+def _scores(scores: dict[str, "Scores"]) -> Table:
     table = Table("Model", box=box.SIMPLE_HEAD)
     for heading in ("RMSE", "MAE", "NSE"):
         table.add_column(heading, justify="right")
     for model, row in scores.items():
-        table.add_row(
-            model_title(model), _figure(row["rmse"]), _figure(row["mae"]), f"{row['nse']:z.2f}"
-        )
+        table.add_row(model_title(model), _figure(row.rmse), _figure(row.mae), f"{row.nse:z.2f}")
     return table
 
 
@@ -112,5 +112,5 @@ def _figure(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 99.95 else f"{value:#.3g}"
 
 
-def _places(result: "Result", places: dict[str, str]) -> None:
-    _say(f"{label + ':':8}{result.folder / name}" for label, name in places.items())
+def _places(folder: Path, places: dict[str, str]) -> None:
+    _say(f"{label + ':':8}{folder / name}" for label, name in places.items())

@@ -9,32 +9,36 @@ import pandas as pd
 from pipeline.evaluation.significance import rank_sum_p
 from pipeline.factors.site_table import Sites
 from pipeline.models.trained.recipe import Recipe
+from pipeline.store.record import Driver
 
-MOST_COMPARED = 20  # classes, the largest; pairs grow with the square
+MOST_COMPARED = 20  # Only the largest classes are compared, since pairs grow with the square.
 
 
-def _by_class(sites: Sites, index: int) -> dict[str, np.ndarray]:
-    labels, values = sites.columns[index].labels or (), sites.values[:, index].astype(int)
+def _rates_by_class(sites: Sites, index: int) -> dict[str, np.ndarray]:
+    labels = sites.columns[index].labels or ()
+    values = sites.values[:, index].astype(int)
     return {labels[value]: sites.measured[values == value] for value in np.unique(values)}
 
 
 def category_table(sites: Sites) -> pd.DataFrame:
-    rows = [
-        (column.name, level, len(rates), rates.mean(), pd.Series(rates).std())
-        for index, column in enumerate(sites.columns)
-        if column.labels
-        for level, rates in _by_class(sites, index).items()
-    ]
+    rows = []
+    for index, column in enumerate(sites.columns):
+        if not column.labels:
+            continue
+        for level, rates in _rates_by_class(sites, index).items():
+            rows.append((column.name, level, len(rates), rates.mean(), pd.Series(rates).std()))
     return pd.DataFrame(rows, columns=["factor", "level", "count", "mean", "sd"])
 
 
 def mann_whitney_table(sites: Sites, names: list[str]) -> pd.DataFrame:
+    """Test each pair of classes of the named factors."""
     rows = []
     for name in names:
-        rates = _by_class(sites, sites.names.index(name))
+        rates = _rates_by_class(sites, sites.names.index(name))
         largest = sorted(rates, key=lambda level: -len(rates[level]))[:MOST_COMPARED]
         for a, b in combinations([level for level in rates if level in largest], 2):
-            rows.append((name, a, b, len(rates[a]), len(rates[b]), rank_sum_p(rates[a], rates[b])))
+            p_value = rank_sum_p(rates[a], rates[b])
+            rows.append((name, a, b, len(rates[a]), len(rates[b]), p_value))
     columns = ["factor", "level_a", "level_b", "count_a", "count_b", "p_value"]
     return pd.DataFrame(rows, columns=columns)
 
@@ -50,17 +54,17 @@ def regression_table(sites: Sites, linear: Recipe) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["term", "coefficient", "level", "level_number"])
 
 
-def drivers(sites: Sites, importance: pd.DataFrame, rmse: float) -> list[dict[str, Any]]:
+def drivers(sites: Sites, importance: pd.DataFrame, rmse: float) -> list[Driver]:
     """Up to three factors that matter, each with where the rates are highest and lowest."""
     found = []
     for name in importance["factor"][importance["permutation"] > 0.01 * rmse][:3]:
         index = sites.names.index(name)
         column = sites.columns[index]
-        groups = _by_class(sites, index) if column.labels else _by_thirds(sites, index)
+        groups = _rates_by_class(sites, index) if column.labels else _by_thirds(sites, index)
         solid = {label: rates for label, rates in groups.items() if len(rates) >= 3}
         ranked = sorted((float(rates.mean()), label) for label, rates in solid.items())
         if len(ranked) > 1:
-            found.append({"factor": name, "lowest": ranked[0], "highest": ranked[-1]})
+            found.append(Driver(factor=name, lowest=ranked[0], highest=ranked[-1]))
     return found
 
 

@@ -1,8 +1,7 @@
-"""The comparison of the models, from splits to tables."""
+"""The stage that compares the models, from splits to tables."""
 
 from dataclasses import dataclass
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -10,17 +9,19 @@ import pandas as pd
 from pipeline.core.runner import Runner
 from pipeline.evaluation import describe, papers
 from pipeline.evaluation.baselines import baseline_trials, rusle_trials
-from pipeline.evaluation.calibration import calibrate
-from pipeline.evaluation.importance import importance_table
+from pipeline.evaluation.importance import forest_importance, importance_table
 from pipeline.evaluation.spatial import spatial_folds
 from pipeline.evaluation.splits import Split, groupings, repeated_folds
-from pipeline.evaluation.trials import Cache, Trials, try_models, uncached
+from pipeline.evaluation.training import Calibration, training_set
+from pipeline.evaluation.trials import Trials, try_models
 from pipeline.evaluation.validation import cautions, skill, validation_table
 from pipeline.factors.site_table import Sites
 from pipeline.inputs.loading import Inputs
-from pipeline.models.trained.predictor import Predictor
 from pipeline.models.trained.recipe import Recipe
 from pipeline.project.settings import Project, ValidationSettings
+from pipeline.store.cache import Cache, uncached
+from pipeline.store.model_file import TrainingSet
+from pipeline.store.record import Findings
 
 if TYPE_CHECKING:
     from pipeline.models.tree import Node
@@ -29,41 +30,82 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Study:
     unseen: dict[str, np.ndarray]  # each model's prediction of each site, by fits without it
-    tables: dict[str, pd.DataFrame]
+    tables: dict[str, pd.DataFrame]  # to be written, by file name
     tree: "Node | None"
-    predictor: Predictor
-    findings: dict[str, Any]  # what the report and the terminal put into words
+    findings: Findings
+    training: TrainingSet  # of the map's model
+    calibration: Calibration
 
 
 def run_study(inputs: Inputs, runner: Runner, cache: Cache = uncached) -> Study:
-    project, sites = inputs.project, inputs.sites
-    use, drawing, seed = project.models.use, project.map_model, project.validation.seed
-    recipe = partial(Recipe, encoding=project.models.encoding, seed=seed)
+    project = inputs.project
+    sites = inputs.sites
+    use = project.models.use
     splits = plan_splits(project.validation, sites, inputs.scan.sample_points())
-    tried = try_models(sites, list(map(recipe, use)), splits, drawing, runner, cache)
+    recipes = [recipe_of(project, name) for name in use]
+    tried = try_models(sites, recipes, splits, project.map_model, runner, cache)
     trials = Trials(splits, {name: found.predicted for name, found in tried.items()})
-    others = {"map": tried[drawing].mapped[0], **baseline_trials(sites, splits)}
+    map_trials = tried[project.map_model]
+
+    scored = trials.predicted | {"map": map_trials.map_rate} | baseline_trials(sites, splits)
     if inputs.rusle_at_sites is not None:
-        others |= rusle_trials(sites, splits, inputs.rusle_at_sites)
+        scored |= rusle_trials(sites, splits, inputs.rusle_at_sites)
+    validation = validation_table(sites, Trials(splits, scored), project.validation.seed)
+    importance = forest_importance(sites, recipe_of(project, "rf"), splits, runner, cache)
+    ranked_factors = importance_table(sites, importance)
+    findings = _findings(sites, validation, ranked_factors, use)
+
     unseen = {name: trials.unseen(name).mean(axis=0) for name in use}
     tables = {
         "sites": site_table(sites, unseen, inputs.rusle_at_sites),
-        "validation": validation_table(sites, Trials(splits, trials.predicted | others), seed),
-        "importance": importance_table(sites, recipe("rf"), splits, runner, cache),
-        **_papers_tables(project, sites, trials, recipe("linear")),
+        "validation": validation,
+        "importance": ranked_factors,
+        **_papers_tables(project, sites, trials),
     }
-    tree = recipe("tree").fit(sites).describe(sites.names) if "tree" in use else None
-    findings = _findings(sites, tables, use)
-    predictor = calibrate(
-        sites, recipe(drawing), splits, tried[drawing], tables, inputs.sites_above_sea
+    node_purity = dict(zip(sites.names, importance["node_purity"].tolist(), strict=True))
+    return Study(
+        unseen=unseen,
+        tables=tables,
+        tree=_papers_tree(project, sites),
+        findings=findings,
+        training=training_set(inputs, recipe_of(project, project.map_model)),
+        calibration=Calibration.of(splits, map_trials, node_purity, findings.cautions),
     )
-    predictor.skill["cautions"] = findings["cautions"]  # They go wherever the model is applied.
-    return Study(unseen, tables, tree, predictor, findings)
 
 
-def _papers_tables(
-    project: Project, sites: Sites, trials: Trials, linear: Recipe
-) -> dict[str, pd.DataFrame]:
+def recipe_of(project: Project, model: str) -> Recipe:
+    return Recipe(model, project.models.encoding, project.validation.seed)
+
+
+def plan_splits(settings: ValidationSettings, sites: Sites, cells: np.ndarray) -> list[Split]:
+    """The papers' groupings, then the folds of both cross-validations."""
+    samplings = {"simple": np.zeros(len(sites))}
+    if settings.stratify_by:
+        samplings["stratified"] = sites.values[:, sites.names.index(settings.stratify_by)]
+    splits = []
+    for name, strata in samplings.items():
+        splits += groupings(
+            name, sites.spot, strata, settings.groupings, settings.train_fraction, settings.seed
+        )
+    splits += repeated_folds(sites.spot, settings.seed)
+    splits += spatial_folds(sites.xy, sites.spot, cells)
+    return splits
+
+
+def site_table(
+    sites: Sites, unseen: dict[str, np.ndarray], rusle: np.ndarray | None
+) -> pd.DataFrame:
+    """The sites in the user's order, with their factors and what each model predicted."""
+    x, y = sites.xy.T
+    columns = {"site": sites.ids, "x": x, "y": y, "measured": sites.measured}
+    columns |= {name: sites.shown(name) for name in sites.names}
+    columns |= {f"pred_{model}": predicted for model, predicted in unseen.items()}
+    if rusle is not None:
+        columns["pred_rusle"] = rusle
+    return pd.DataFrame(columns).iloc[sites.file_order].reset_index(drop=True)
+
+
+def _papers_tables(project: Project, sites: Sites, trials: Trials) -> dict[str, pd.DataFrame]:
     compared = list(dict.fromkeys(project.grouping_factors.values()))
     tables = {
         "predictions": papers.prediction_table(sites, trials),
@@ -73,53 +115,30 @@ def _papers_tables(
         "mann_whitney": describe.mann_whitney_table(sites, compared),
     }
     if "linear" in project.models.use:
-        tables["regression"] = describe.regression_table(sites, linear)
+        tables["regression"] = describe.regression_table(sites, recipe_of(project, "linear"))
     return tables
 
 
-def plan_splits(settings: ValidationSettings, sites: Sites, cells: np.ndarray) -> list[Split]:
-    strata = {"simple": np.zeros(len(sites))}
-    if settings.stratify_by:
-        strata["stratified"] = sites.values[:, sites.names.index(settings.stratify_by)]
-    sizes = (settings.groupings, settings.train_fraction, settings.seed)
-    return [
-        *(
-            split
-            for name, of in strata.items()
-            for split in groupings(name, sites.spot, of, *sizes)
-        ),
-        *repeated_folds(sites.spot, settings.seed),
-        *spatial_folds(sites.xy, sites.spot, cells),
-    ]
+def _papers_tree(project: Project, sites: Sites) -> "Node | None":
+    if "tree" not in project.models.use:
+        return None
+    return recipe_of(project, "tree").fit(sites).describe(sites.names)
 
 
 def _findings(
-    sites: Sites, tables: dict[str, pd.DataFrame], use: tuple[str, ...]
-) -> dict[str, Any]:
-    scores = tables["validation"].query("scheme == 'repeated'").sort_values("rmse")
-    best = scores[scores["model"].isin(use)].iloc[0]
+    sites: Sites, validation: pd.DataFrame, importance: pd.DataFrame, use: tuple[str, ...]
+) -> Findings:
+    scores = validation.query("scheme == 'repeated'").sort_values("rmse").set_index("model")
+    best = next(model for model in scores.index if model in use)
+    drivers = []
     # Without skill, whichever factor comes first does so by chance.
-    has_skill = skill(tables["validation"], use, "repeated") != "none"
-    return {
-        "sites": len(sites),
-        "measured": [sites.measured.min(), sites.measured.mean(), sites.measured.max()],
-        "best": best["model"],
-        "scores": scores.set_index("model")[["rmse", "mae", "nse"]].to_dict("index"),
-        "cautions": cautions(tables["validation"], use),
-        "drivers": describe.drivers(sites, tables["importance"], best["rmse"]) if has_skill else [],
-    }
-
-
-def site_table(
-    sites: Sites, unseen: dict[str, np.ndarray], rusle: np.ndarray | None
-) -> pd.DataFrame:
-    unseen = unseen if rusle is None else unseen | {"rusle": rusle}
-    columns = {
-        "site": sites.ids,
-        "x": sites.xy[:, 0],
-        "y": sites.xy[:, 1],
-        "measured": sites.measured,
-        **{name: sites.shown(name) for name in sites.names},
-        **{f"pred_{model}": predicted for model, predicted in unseen.items()},
-    }
-    return pd.DataFrame(columns).iloc[sites.file_order].reset_index(drop=True)
+    if skill(validation, use, "repeated") != "none":
+        drivers = describe.drivers(sites, importance, scores.loc[best, "rmse"])
+    return Findings(
+        sites=len(sites),
+        measured=(sites.measured.min(), sites.measured.mean(), sites.measured.max()),
+        best=best,
+        scores=scores.to_dict("index"),
+        cautions=cautions(validation, use),
+        drivers=drivers,
+    )

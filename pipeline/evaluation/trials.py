@@ -1,6 +1,6 @@
-"""Every model fitted on every split. Tables and maps are all read from these predictions."""
+"""Every model fitted on every split. The study's tables are all read from these predictions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -10,87 +10,108 @@ from scipy.spatial import KDTree
 from pipeline.core.runner import Runner
 from pipeline.evaluation.splits import SCHEMES, Split
 from pipeline.factors.site_table import Sites
-from pipeline.models import make_model
 from pipeline.models.trained.interval import HeldOut
 from pipeline.models.trained.map_model import MapModel, map_sites
 from pipeline.models.trained.recipe import Recipe, model_rows
+from pipeline.store.cache import Arrays, Cache
 
 # Small fits mostly hold the GIL, so they share the cores best as whole models side by side.
 FEW_SITES = 300
-# Gives the array of that name: as stored, if it was made from the same parts, or else computed.
-Cache = Callable[[str, object, Callable[[], np.ndarray]], np.ndarray]
-
-
-def uncached(name: str, parts: object, compute: Callable[[], np.ndarray]) -> np.ndarray:
-    return compute()
 
 
 @dataclass(frozen=True)
 class Trials:
+    """For each model, its predictions: a row for each split and a column for each site."""
+
     splits: Sequence[Split]
-    predicted: dict[str, np.ndarray]  # for each model, a row for each split and a column each site
+    predicted: dict[str, np.ndarray]
 
     def unseen(self, model: str, scheme: str = "repeated") -> np.ndarray:
         return held_out(self.splits, self.predicted[model], scheme)
 
 
+@dataclass(frozen=True)
+class ModelTrials:
+    """One model's results, each with a row for each split and a column for each site."""
+
+    predicted: np.ndarray
+    # These are for the map's model alone, with each test site taken as a map cell would be.
+    map_rate: np.ndarray
+    map_spread: np.ndarray
+    distance: np.ndarray  # to the nearest training site
+
+    def held_out(self, splits: Sequence[Split], scheme: str) -> HeldOut:
+        return HeldOut(
+            rate=held_out(splits, self.map_rate, scheme),
+            spread=held_out(splits, self.map_spread, scheme),
+            distance=held_out(splits, self.distance, scheme),
+        )
+
+
 def held_out(splits: Sequence[Split], by_split: np.ndarray, scheme: str) -> np.ndarray:
     """A row for each repeat: every site as predicted by the fit that left it out."""
-    folds = [
-        (split, row) for split, row in zip(splits, by_split, strict=True) if split.scheme == scheme
-    ]
-    rows = np.empty((folds[-1][0].number, by_split.shape[1]))
-    for split, row in folds:
-        rows[split.number - 1, split.test] = row[split.test]
+    repeats = max(split.number for split in splits if split.scheme == scheme)
+    rows = np.empty((repeats, by_split.shape[1]))
+    for split, row in zip(splits, by_split, strict=True):
+        if split.scheme == scheme:
+            rows[split.number - 1, split.test] = row[split.test]
     return rows
 
 
-@dataclass(frozen=True)
-class ModelTrials:
-    """One model's results, with a row for each split and a column for each site."""
-
-    predicted: np.ndarray
-    # As a map cell would be, for the map's model alone: rate, spread and gap to a training site.
-    mapped: np.ndarray
-
-    def held_out(self, splits: Sequence[Split], scheme: str) -> HeldOut:
-        return HeldOut(*(held_out(splits, part, scheme) for part in self.mapped))
+def first_repeat(splits: Sequence[Split]) -> list[Split]:
+    """Random folds that between them test every site once."""
+    return [split for split in splits if split.scheme == "repeated" and split.number == 1]
 
 
 def try_models(
     sites: Sites,
     recipes: Sequence[Recipe],
     splits: Sequence[Split],
-    drawing: str,
+    map_model: str,
     runner: Runner,
     cache: Cache,
 ) -> dict[str, ModelTrials]:
-    """`drawing` names the map's model."""
-    few = len(sites) <= FEW_SITES
+    """Fit each recipe on each split, and give the results by the models' names."""
+    few_sites = len(sites) <= FEW_SITES
+    map_recipes = runner.map if few_sites else map
+    map_splits = map if few_sites else runner.map
 
-    def attempt(recipe: Recipe) -> ModelTrials:
-        maps = recipe.model == drawing
-        fits = (map if few else runner.map)(partial(_trial, sites, recipe, maps), splits)
-        parts = sites.evidence, recipe, splits, maps
-        rows = cache(f"trials_{recipe.model}", parts, lambda: np.array(list(fits)))
-        return ModelTrials(rows[:, 0], rows[:, 1:].swapaxes(0, 1))
+    def try_model(recipe: Recipe) -> ModelTrials:
+        draws_map = recipe.model == map_model
 
-    ordered = sorted(recipes, key=lambda recipe: recipe.model != drawing)  # It takes longest.
+        def compute() -> Arrays:
+            results = list(map_splits(partial(_trial, sites, recipe, draws_map), splits))
+            return {name: np.array([result[name] for result in results]) for name in results[0]}
+
+        parts = (sites.evidence, recipe, splits, draws_map)
+        return ModelTrials(**cache(f"trials_{recipe.model}", parts, compute))
+
+    # The map's model takes longest, so it starts first.
+    ordered = sorted(recipes, key=lambda recipe: recipe.model != map_model)
     for recipe in ordered:
-        make_model(recipe.model, None)  # Two threads must not import scikit-learn at once.
-    found = dict(zip(ordered, (runner.map if few else map)(attempt, ordered), strict=True))
+        recipe.unfitted(sites)  # Two threads must not import scikit-learn at once.
+    found = dict(zip(ordered, map_recipes(try_model, ordered), strict=True))
     return {recipe.model: found[recipe] for recipe in recipes}
 
 
-def _trial(sites: Sites, recipe: Recipe, maps: bool, split: Split) -> np.ndarray:
-    found = np.full((4 if maps else 1, len(sites)), np.nan)
-    train, test, is_fold = ~split.test, split.test, split.scheme in SCHEMES
+def _trial(sites: Sites, recipe: Recipe, draws_map: bool, split: Split) -> Arrays:
+    """One split's row of each field of `ModelTrials`."""
+    test = split.test
+    train = ~test
+    is_fold = split.scheme in SCHEMES
     model = recipe.fit(sites, train)
+    # The papers score their groupings on the training sites too.
     wanted = test if is_fold else slice(None)
-    found[0, wanted] = model.predict(model_rows(model, sites.values, sites.local_xy)[wanted])
-    if maps and is_fold:
+    predicted = np.full(len(sites), np.nan)
+    predicted[wanted] = model.predict(model_rows(model, sites.values, sites.local_xy)[wanted])
+    rate, spread, distance = np.full((3, len(sites) if draws_map else 0), np.nan)
+    if draws_map and is_fold:
         known = map_sites(sites)
-        mapper = MapModel.fit(recipe, known, train, model if known.names == sites.names else None)
-        found[1:3, test] = mapper.forecast(known.unvisited[test], known.local_xy[test])[:2]
-        found[3, test] = KDTree(sites.local_xy[train]).query(sites.local_xy[test])[0]
-    return found
+        if known.names != sites.names:
+            model = recipe.fit(known, train)
+        map_model = MapModel.of(model, known, train)
+        forecast = map_model.forecast(known.unvisited[test], known.local_xy[test])
+        rate[test] = forecast.rate
+        spread[test] = forecast.spread
+        distance[test], _ = KDTree(sites.local_xy[train]).query(sites.local_xy[test])
+    return {"predicted": predicted, "map_rate": rate, "map_spread": spread, "distance": distance}

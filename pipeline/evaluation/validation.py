@@ -30,6 +30,13 @@ def validation_table(sites: Sites, trials: Trials, seed: int) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
+def cross_validated_scores(measured: np.ndarray, unseen: np.ndarray) -> dict[str, float]:
+    """The scores of predictions that have a row for each repeat."""
+    equal_weights = np.full((1, len(measured)), 1 / len(measured))
+    scores = _scores(measured, unseen, equal_weights)
+    return {name: values.item() for name, values in scores.items()}
+
+
 def _resampled_weights(spot: np.ndarray, seed: int) -> np.ndarray:
     """A row of site weights for the sites as they are, then one for each bootstrap resample."""
     spots = spot.max() + 1
@@ -39,10 +46,12 @@ def _resampled_weights(spot: np.ndarray, seed: int) -> np.ndarray:
 
 
 def _scores(measured: np.ndarray, unseen: np.ndarray, weights: np.ndarray) -> dict[str, np.ndarray]:
-    error, centred = (unseen - measured).T, measured - measured.mean()
+    """Each score under each row of site weights."""
+    error = (unseen - measured).T
+    centred = measured - measured.mean()
     squared = weights @ error**2
     variance = weights @ centred**2 - (weights @ centred) ** 2
-    variance[variance < 1e-12 * variance[0]] = np.nan  # a resample of equal values has no NSE
+    variance[variance < 1e-12 * variance[0]] = np.nan  # A resample of equal values has no NSE.
     return {
         "rmse": np.sqrt(squared).mean(axis=1),
         "mae": (weights @ np.abs(error)).mean(axis=1),
@@ -51,6 +60,7 @@ def _scores(measured: np.ndarray, unseen: np.ndarray, weights: np.ndarray) -> di
 
 
 def _summary(scores: Mapping[str, np.ndarray]) -> dict[str, float]:
+    """Each score as it is, and the middle 90% of its resamples."""
     row = {name: values[0] for name, values in scores.items()}
     for name, values in scores.items():
         row[f"{name}_low"], row[f"{name}_high"] = np.nanpercentile(values[1:], [5, 95])
@@ -68,7 +78,8 @@ def skill(table: pd.DataFrame, models: Sequence[str], scheme: str) -> str:
 def cautions(table: pd.DataFrame, models: Sequence[str]) -> list[str]:
     """Plain words for when the models add nothing. Empty where they do."""
     baselines = "the baselines (the plain mean, and IDW of the measurements)"
-    near, far = (skill(table, models, scheme) for scheme in SCHEMES)
+    near = skill(table, models, "repeated")
+    far = skill(table, models, "spatial")
     if near != "clear":
         margin = " by more than chance" if near == "slight" else ""
         return [

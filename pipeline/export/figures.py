@@ -16,10 +16,10 @@ from pipeline.export.map_charts import Backdrop, Panel, map_chart
 from pipeline.export.qgis import MapLayer
 from pipeline.export.styles import Classes, Ramp
 from pipeline.export.tree_chart import tree_chart
-from pipeline.maps.erosion_maps import APPLICABILITY, EROSION
-from pipeline.maps.factor_maps import HILLSHADE
+from pipeline.maps.erosion_maps import APPLICABILITY, EROSION, EROSION_HIGH, EROSION_LOW, SCENARIO_GROUP
+from pipeline.maps.factor_maps import FACTOR_GROUP, HILLSHADE, RUSLE
 from pipeline.maps.geotiff import lattice_step, read_lattice
-from pipeline.maps.rusle_map import RUSLE
+from pipeline.maps.idw_maps import IDW_GROUP
 
 MOST_ZONES = 30
 PREVIEW_CELLS = {1: 2000, 2: 1400, 3: 1000, 4: 700}  # along the longer side, by columns of panels
@@ -36,8 +36,12 @@ class MapSketcher:
     sites: np.ndarray
     proposed: np.ndarray | None = None  # drawn on the erosion map alone
 
-    def named(self, prefix: str) -> list[MapLayer]:
-        return [layer for layer in self.layers if layer.path.startswith(prefix)]
+    def at(self, *paths: str) -> list[MapLayer]:
+        """Those of these maps that were drawn."""
+        return [layer for layer in self.layers if layer.path in paths]
+
+    def in_group(self, group: str) -> list[MapLayer]:
+        return [layer for layer in self.layers if layer.group == group]
 
     def sketch(
         self,
@@ -78,13 +82,13 @@ class MapSketcher:
 
 
 def erosion_sketches(maps: MapSketcher, zones: pd.DataFrame, unit: str) -> Iterator[Sketch]:
-    yield maps.sketch("erosion", maps.named(EROSION), APPLICABILITY)
-    bounds = maps.named("maps/erosion_low") + maps.named("maps/erosion_high")
+    yield maps.sketch("erosion", maps.at(EROSION), APPLICABILITY)
+    bounds = maps.at(EROSION_LOW, EROSION_HIGH)
     yield maps.sketch("interval", bounds, APPLICABILITY)
-    if scenarios := maps.named("maps/erosion_if_"):
+    if scenarios := maps.in_group(SCENARIO_GROUP):
         yield maps.sketch("scenarios", scenarios[: 3 * maps.most_columns], APPLICABILITY)
-    if rusle := maps.named(RUSLE):
-        yield maps.sketch("rusle", maps.named(EROSION) + rusle)
+    if maps.at(RUSLE):
+        yield maps.sketch("rusle", maps.at(EROSION, RUSLE))
     if len(zones) > 1:
         top = zones[:MOST_ZONES]
         panels = {
@@ -96,7 +100,7 @@ def erosion_sketches(maps: MapSketcher, zones: pd.DataFrame, unit: str) -> Itera
 
 
 def factor_sketches(maps: MapSketcher) -> Iterator[Sketch]:
-    factors = maps.named("factors/")
+    factors = maps.in_group(FACTOR_GROUP)
     a_page = 8 if maps.most_columns == 4 else 9
     for page, start in enumerate(range(0, len(factors), a_page), 1):
         yield maps.sketch(f"factors_{page}", factors[start : start + a_page])
@@ -104,7 +108,7 @@ def factor_sketches(maps: MapSketcher) -> Iterator[Sketch]:
 
 def study_sketches(maps: MapSketcher, study: Study, rates: Ramp) -> Iterator[Sketch]:
     tables, unit = study.tables, rates.unit
-    yield maps.sketch("idw_maps", maps.named("maps/idw_"))
+    yield maps.sketch("idw_maps", maps.in_group(IDW_GROUP))
     yield Sketch("validation", charts.validation, (tables["validation"], unit))
     for sampling, rows in tables["predictions"].groupby("sampling"):
         yield Sketch(f"predicted_observed_{sampling}", charts.predicted_observed, (rows, unit))

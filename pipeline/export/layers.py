@@ -15,7 +15,8 @@ from pipeline.export.vectors import write_layer
 from pipeline.factors.derived_layer import DerivedLayer
 from pipeline.maps.blocks import Statistics
 from pipeline.maps.drawing import MapFile
-from pipeline.maps.tiles import Atlas
+from pipeline.maps.factor_maps import FACTOR_GROUP
+from pipeline.maps.tiles import Rasters
 
 PathOf = Callable[[str], Path]
 
@@ -27,11 +28,11 @@ def erosion_ramp(measured: np.ndarray, unit: str) -> Ramp:
     return Ramp("erosion", float(max(low, first - fence)), float(min(high, third + fence)), unit)
 
 
-def raster_layers(atlas: Atlas, rates: Ramp | None) -> list[MapLayer]:
+def raster_layers(rasters: Rasters, rates: Ramp | None) -> list[MapLayer]:
     """The first map is shown, over the hillshade."""
     layers = []
-    for index, file in enumerate(atlas.files):
-        style = _style(file, atlas.statistics[file.path], rates)
+    for index, file in enumerate(rasters.files):
+        style = _style(file, rasters.statistics[file.path], rates)
         shown = index == 0 or isinstance(style, Shade | Veil)
         layers.append(MapLayer(file.path, file.title, file.group, style, shown))
     return sorted(layers, key=lambda layer: not isinstance(layer.style, Veil))
@@ -41,7 +42,7 @@ def _style(file: MapFile, statistics: Statistics, rates: Ramp | None) -> RasterS
     if file.classes:
         return Classes(tuple(range(1, len(file.classes) + 1)), file.classes, file.palette)
     fixed: dict[str, RasterStyle | None] = {"shade": Shade(), "veil": Veil(), "erosion": rates}
-    if file.path.startswith("factors/"):
+    if file.group == FACTOR_GROUP:
         fixed.pop("erosion")
     return fixed.get(file.palette) or _ramp(file, statistics)
 

@@ -12,6 +12,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from pipeline.models import model_title
+from pipeline.store.schema import Schema
 
 BULKY = ("sites", "predictions")
 
@@ -19,7 +20,7 @@ BULKY = ("sites", "predictions")
 def write_report(
     path: Path,
     template: str,
-    record: Mapping[str, Any],
+    record: Schema,
     tables: Mapping[str, pd.DataFrame],
     figures: Mapping[str, Path],
 ) -> None:
@@ -44,7 +45,7 @@ def write_report(
     rows = {name: table.to_dict("records") for name, table in tables.items() if name not in BULKY}
     page = pages.get_template(f"{template}.html.j2")
     with path.open("w", encoding="utf-8") as file:
-        file.writelines(page.generate(record, record=record, tables=rows, figures=figures))
+        file.writelines(page.generate(dict(record), tables=rows, figures=figures))
 
 
 def number(value: float, digits: int = 3) -> str:

@@ -1,96 +1,92 @@
-"""Writes a result's tables, layers, figures and report."""
+"""The last stage of a run: writes its tables, layers, figures and report."""
 
-from collections.abc import Iterable, Iterator
-from functools import partial
+from dataclasses import dataclass
 from itertools import chain
-from pathlib import Path
 
 import pandas as pd
 
 from pipeline.core.runner import Runner
 from pipeline.evaluation.study import Study
 from pipeline.export import layers
-from pipeline.export.canvas import Sketch, fonts_for, house_style, save
+from pipeline.export.documents import write_documents
 from pipeline.export.figures import MapSketcher, erosion_sketches, factor_sketches, study_sketches
 from pipeline.export.qgis import MapLayer
-from pipeline.export.report import write_report
 from pipeline.export.styles import Ramp
-from pipeline.export.tables import write_table
-from pipeline.inputs.loading import Inputs
-from pipeline.planning.mapping import Maps
-from pipeline.store.digests import content_key
+from pipeline.inputs.request import Reading
+from pipeline.maps.mapping import Maps
+from pipeline.planning.decisions import Decisions
 from pipeline.store.folder import OutputFolder
-from pipeline.store.record import Record
-
-Tables = dict[str, pd.DataFrame]
+from pipeline.store.record import RunRecord
 
 
-def write_results(
-    folder: OutputFolder,
-    inputs: Inputs,
-    study: Study | None,
-    maps: Maps,
-    record: Record,
-    runner: Runner,
-) -> None:
-    """Without a study, the maps are from an earlier run's model."""
-    tables = inputs.tables | maps.tables | (study.tables if study else {})
-    grid, rates = inputs.area.grid, layers.erosion_ramp(inputs.sites.measured, inputs.sites.unit)
-    shown = _write_layers(folder, inputs, maps, tables, rates)
+@dataclass(frozen=True)
+class Results:
+    """What each of the earlier stages returned."""
+
+    reading: Reading
+    study: Study | None  # None where an earlier model was applied
+    maps: Maps
+    decisions: Decisions
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        study_tables = self.study.tables if self.study else {}
+        return self.reading.inputs.tables | self.decisions.tables | study_tables
+
+    @property
+    def new_sites(self) -> pd.DataFrame | None:
+        """None where none were asked for, or found."""
+        table = self.decisions.new_sites
+        return None if table is None or table.empty else table
+
+
+def write_results(results: Results, folder: OutputFolder, runner: Runner) -> RunRecord:
+    inputs = results.reading.inputs
+    grid = inputs.area.grid
+    rates = layers.erosion_ramp(inputs.sites.measured, inputs.sites.unit)
+    shown = _write_layers(results, rates, folder)
     layers.write_qgis(folder.new, "erosion.qgz", inputs.project.heading, shown, grid)
-    proposed = (
-        tables["new_sites"][["x", "y"]].to_numpy() if len(tables.get("new_sites", ())) else None
-    )
+    proposed = None if results.new_sites is None else results.new_sites[["x", "y"]].to_numpy()
     sketcher = MapSketcher(grid, shown, folder.current, inputs.outline, inputs.sites.xy, proposed)
     sketches = chain(
-        erosion_sketches(sketcher, tables["zones"], rates.unit),
-        study_sketches(sketcher, study, rates) if study else (),
+        erosion_sketches(sketcher, results.decisions.zones, rates.unit),
+        study_sketches(sketcher, results.study, rates) if results.study else (),
         factor_sketches(sketcher),
     )
-    fonts = fonts_for(_users_text(inputs), record["warnings"])
-    write_documents(folder, "run", record, tables, sketches, fonts, runner)
+    record = _record(results)
+    write_documents("run", record, results.tables, sketches, folder, runner)
+    return record
 
 
-def write_documents(
-    folder: OutputFolder,
-    template: str,
-    record: Record,
-    tables: Tables,
-    sketches: Iterable[Sketch],
-    fonts: list[str],
-    runner: Runner,
-) -> None:
-    """The tables, the figures, and the report that shows them."""
-    for name, table in tables.items():
-        write_table(folder.new(f"tables/{name}.csv"), table)
-    credit = record["settings"]["title"] or ""
-
-    def figure(sketch: Sketch) -> tuple[str, Path]:
-        key = content_key(sketch, fonts, credit)
-        return sketch.name, folder.made(sketch.path, key, partial(save, sketch, credit))
-
-    with house_style(fonts):
-        figures = dict(runner.stream(figure, sketches, ahead=min(runner.jobs, 2)))
-    write_report(folder.new("report.html"), template, record, tables, figures)
+def _record(results: Results) -> RunRecord:
+    inputs = results.reading.inputs
+    return RunRecord.model_validate(
+        {
+            **dict(results.reading.provenance),
+            "title": inputs.project.heading,
+            "unit": inputs.sites.unit,
+            "dem_cells_sha256": inputs.scan.digest,
+            "grid": inputs.area.grid,
+            "understood": inputs.summaries,
+            "routed": bool(inputs.derived),
+            "warnings": results.reading.notes,
+            "findings": results.study.findings if results.study else None,
+            "map": results.decisions.summary,
+            "rasters": results.maps.rasters.files,
+        }
+    )
 
 
-def _write_layers(
-    folder: OutputFolder, inputs: Inputs, maps: Maps, tables: Tables, rates: Ramp
-) -> list[MapLayer]:
-    grid, shown = inputs.area.grid, []
-    if "sites" in tables:
-        shown.append(layers.site_layer(folder.new, tables["sites"], grid, rates))
-    if len(tables.get("new_sites", ())):
-        shown.append(layers.new_site_layer(folder.new, tables["new_sites"], grid))
+def _write_layers(results: Results, rates: Ramp, folder: OutputFolder) -> list[MapLayer]:
+    """Write the vector layers, and give every layer of the QGIS project from the top."""
+    inputs = results.reading.inputs
+    grid = inputs.area.grid
+    shown = []
+    if results.study:
+        shown.append(layers.site_layer(folder.new, results.study.tables["sites"], grid, rates))
+    if results.new_sites is not None:
+        shown.append(layers.new_site_layer(folder.new, results.new_sites, grid))
     if inputs.outline is not None:
         shown.append(layers.boundary_layer(folder.new, inputs.outline, grid))
     shown += [layers.derived_layer(folder.new, derived, grid) for derived in inputs.derived]
-    return shown + layers.raster_layers(maps.atlas, rates)
-
-
-def _users_text(inputs: Inputs) -> Iterator[str]:
-    yield from (inputs.project.heading, inputs.sites.unit)
-    for name, factor in inputs.factors.items():
-        yield from (name, factor.unit, *(factor.levels or ()))
-    for column in inputs.sites.columns:
-        yield from (column.name, *(column.levels or ()))
+    return shown + layers.raster_layers(results.maps.rasters, rates)

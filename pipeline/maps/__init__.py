@@ -1,1 +1,1 @@
-"""Rasters, computed tile by tile."""
+"""The mapping stage: the tile loop, and the rasters that it draws."""

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
 
 import numpy as np
 
 from pipeline.factors.base import Factor
 from pipeline.factors.places import Places
+from pipeline.store.cache import Arrays
+
+BYTE_PALETTES = ("shade", "veil")  # of maps that hold small whole numbers but no classes
 
 
 @dataclass(frozen=True)
@@ -21,26 +23,45 @@ class MapFile:
 
     @property
     def dtype(self) -> str:
-        if self.classes and len(self.classes) > 254:
-            return "uint16"
-        return "uint8" if self.classes or self.palette in ("shade", "veil") else "float32"
+        if self.classes:
+            return "uint16" if len(self.classes) > 254 else "uint8"
+        return "uint8" if self.palette in BYTE_PALETTES else "float32"
 
 
 @dataclass(frozen=True)
 class Drawn:
+    """One tile of a drawing."""
+
     layers: Sequence[np.ndarray]  # one for each file, NaN where there is no value
-    tallies: dict[str, np.ndarray] = field(default_factory=dict)  # summed over all tiles
+    sums: Arrays = field(default_factory=dict)  # to be added up over all tiles
+    samples: Arrays = field(default_factory=dict)  # to be joined end to end over all tiles
 
 
-class Drawing(Protocol):
-    """Picklable, and a pure function of its own content and the places."""
+class Drawing:
+    """It must be picklable, and a pure function of its own content and the places.
+
+    Its content is the key by which a rerun reuses its maps.
+    """
 
     @property
-    def files(self) -> Sequence[MapFile]: ...
+    def files(self) -> Sequence[MapFile]:
+        raise NotImplementedError
 
-    def draw(self, places: Places) -> Drawn: ...
+    @property
+    def reads_dem(self) -> bool:
+        """If not, its maps outlive a change of the heights."""
+        return True
+
+    @property
+    def totals_file(self) -> str | None:
+        """Where its sums and samples are kept, if it has any."""
+        return None
+
+    def draw(self, places: Places) -> Drawn:
+        raise NotImplementedError
 
 
 def values_of(factor: Factor, places: Places) -> np.ndarray:
+    """A mapped factor's values, computed once however many drawings ask."""
     assert factor.at is not None
     return places.values(factor.at)

@@ -1,35 +1,53 @@
-"""A raster for each factor that is known everywhere, and the hillshade under them all."""
+"""A raster for each factor that is known everywhere, for RUSLE, and the hillshade under them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+
+import numpy as np
 
 from pipeline.core.names import file_stem
 from pipeline.factors.base import Factor
 from pipeline.factors.places import Places
-from pipeline.maps.drawing import Drawn, MapFile, values_of
+from pipeline.maps.drawing import Drawing, Drawn, MapFile
 from pipeline.terrain.horn import hillshade
 
 HILLSHADE = "maps/hillshade.tif"
+RUSLE = "maps/rusle.tif"
+FACTOR_GROUP = "Factors"
 
 
 @dataclass(frozen=True)
-class FactorMap:
-    name: str
-    factor: Factor
+class FactorMap(Drawing):
+    """It holds only what decides the map, so that no other change has it drawn again."""
+
+    file: MapFile
+    at: Callable[[Places], np.ndarray]
+    is_category: bool
+    from_dem: bool
+
+    @classmethod
+    def of(cls, file: MapFile, factor: Factor) -> "FactorMap":
+        assert factor.at is not None
+        return cls(file, factor.at, bool(factor.levels), factor.reads_dem)
 
     @property
     def files(self) -> list[MapFile]:
-        factor, path = self.factor, factor_path(self.name)
-        classes = factor.levels or factor.classes
-        return [MapFile(path, self.name, "Factors", factor.palette, factor.unit, classes)]
+        return [self.file]
+
+    @property
+    def reads_dem(self) -> bool:
+        return self.from_dem
 
     def draw(self, places: Places) -> Drawn:
-        values = values_of(self.factor, places)
-        return Drawn([values + 1 if self.factor.levels else values])
+        values = places.values(self.at)
+        # A raster numbers its classes from 1.
+        return Drawn([values + 1 if self.is_category else values])
 
 
-class Hillshade:
-    files = (MapFile(HILLSHADE, "Hillshade", "", "shade"),)
+class Hillshade(Drawing):
+    @property
+    def files(self) -> list[MapFile]:
+        return [MapFile(HILLSHADE, "Hillshade", "", "shade")]
 
     def draw(self, places: Places) -> Drawn:
         return Drawn([hillshade(*places.gradient)])
@@ -40,4 +58,15 @@ def factor_path(name: str) -> str:
 
 
 def factor_maps(factors: Mapping[str, Factor]) -> list[FactorMap]:
-    return [FactorMap(name, factor) for name, factor in factors.items() if factor.at]
+    maps = []
+    for name, factor in factors.items():
+        if factor.at:
+            classes = factor.levels or factor.classes
+            path = factor_path(name)
+            file = MapFile(path, name, FACTOR_GROUP, factor.palette, factor.unit, classes)
+            maps.append(FactorMap.of(file, factor))
+    return maps
+
+
+def rusle_map(rusle: Factor) -> FactorMap:
+    return FactorMap.of(MapFile(RUSLE, "RUSLE", "Erosion", "erosion", rusle.unit), rusle)

@@ -8,27 +8,36 @@ import numpy as np
 from pipeline.core.kernels.idw import Surfaces
 from pipeline.factors.places import Places
 from pipeline.factors.site_table import Sites
-from pipeline.maps.drawing import Drawn, MapFile
+from pipeline.maps.drawing import Drawing, Drawn, MapFile
 from pipeline.models import model_title
 
-GROUP = "Interpolated (IDW)"
+IDW_GROUP = "Interpolated (IDW)"
 
 
 @dataclass(frozen=True)
-class IdwMaps:
-    files: list[MapFile]
+class IdwMaps(Drawing):
+    titles: dict[str, str]  # of each surface, by the name in its file's
+    unit: str
     surfaces: Surfaces
 
     @classmethod
     def of(cls, sites: Sites, unseen: Mapping[str, np.ndarray]) -> "IdwMaps":
         """`unseen` must come from fits that left each site out, or ANFIS would look perfect."""
         titles = {"measured": "Measured"} | {name: model_title(name) for name in unseen}
-        files = [
-            MapFile(f"maps/idw_{name}.tif", f"{title}, IDW", GROUP, "erosion", sites.unit)
-            for name, title in titles.items()
-        ]
         values = np.array([sites.measured, *unseen.values()])
-        return cls(files, Surfaces.of(sites.xy[:, 0], sites.xy[:, 1], values))
+        x, y = sites.xy.T
+        return cls(titles, sites.unit, Surfaces.of(x, y, values))
+
+    @property
+    def files(self) -> list[MapFile]:
+        return [
+            MapFile(f"maps/idw_{name}.tif", f"{title}, IDW", IDW_GROUP, "erosion", self.unit)
+            for name, title in self.titles.items()
+        ]
+
+    @property
+    def reads_dem(self) -> bool:
+        return False
 
     def draw(self, places: Places) -> Drawn:
         return Drawn(list(self.surfaces.at(places.xs, places.ys, places.wanted)))

@@ -1,10 +1,11 @@
 """The tile loop: every map of a run in one pass, in memory that does not grow with the grid."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,94 +15,142 @@ from pipeline.factors.places import Places
 from pipeline.maps.blocks import Blocks, Statistics, encode
 from pipeline.maps.drawing import Drawing, MapFile
 from pipeline.maps.geotiff import GeoTiff
+from pipeline.store.cache import Arrays, read_arrays, write_arrays
 from pipeline.store.digests import content_key
 from pipeline.store.folder import OutputFolder
+from pipeline.store.record import Step
 from pipeline.terrain.area import Area
 
 TILE_SIZE = 512  # a power of two, 64 or more
 
 
-@dataclass
-class Atlas:
+@dataclass(frozen=True)
+class Rasters:
     """The maps that were drawn, and what is known of them without opening them."""
 
-    files: list[MapFile] = field(default_factory=list)
-    statistics: dict[str, Statistics] = field(default_factory=dict)  # by path
-    tallies: dict[str, np.ndarray] = field(default_factory=dict)
+    files: list[MapFile]
+    statistics: dict[str, Statistics]  # by path
+    totals: dict[str, Arrays]  # each drawing's sums and samples, by its totals file
+
+
+class EncodedTile(NamedTuple):
+    """One tile of one drawing, ready to be written."""
+
+    blocks: list[Blocks]  # one for each file
+    sums: Arrays
+    samples: Arrays
 
 
 @dataclass(frozen=True)
 class TileJob:
+    """The tile function: a pure function of its window, on any thread or machine."""
+
     area: Area
     drawings: Sequence[Drawing]
     size: int
 
-    def __call__(self, tile: Grid) -> tuple[list[Blocks], list[dict[str, np.ndarray]]]:
+    def __call__(self, tile: Grid) -> list[EncodedTile]:
         places = Places(self.area, tile)
+        return [self._encoded(drawing, places) for drawing in self.drawings]
+
+    def _encoded(self, drawing: Drawing, places: Places) -> EncodedTile:
         if not places.wanted.any():
-            return [_empty(f.dtype, self.size) for d in self.drawings for f in d.files], []
-        blocks, tallies = [], []
-        for drawing in self.drawings:
-            drawn = drawing.draw(places)
-            tallies.append(drawn.tallies)
-            for file, layer in zip(drawing.files, drawn.layers, strict=True):
-                blocks.append(encode(layer, places.wanted, file.dtype, self.size))
-        return blocks, tallies
+            blocks = [_empty_blocks(file.dtype, self.size) for file in drawing.files]
+            return EncodedTile(blocks, {}, {})
+        drawn = drawing.draw(places)
+        blocks = [
+            encode(layer, places.wanted, file.dtype, self.size)
+            for file, layer in zip(drawing.files, drawn.layers, strict=True)
+        ]
+        return EncodedTile(blocks, drawn.sums, drawn.samples)
 
 
 @lru_cache
-def _empty(dtype: str, size: int) -> Blocks:
+def _empty_blocks(dtype: str, size: int) -> Blocks:
     return encode(np.zeros((1, 1)), np.zeros((1, 1), bool), dtype, size)
 
 
 def draw_maps(
     area: Area,
     drawings: Sequence[Drawing],
-    read_by: Callable[[Drawing], object],
+    dem_digest: object,
     folder: OutputFolder,
     runner: Runner,
-) -> Atlas:
-    """`read_by` fingerprints the files that a drawing reads; the rest of its content is in it."""
+) -> Rasters:
+    """Draw what the last run's maps cannot stand for. `dem_digest` fingerprints the heights."""
     cells = content_key(area.grid, area.boundary, area.mask, TILE_SIZE)
-    outdated = [
-        drawing
-        for drawing in drawings
-        if not folder.reuse(_paths(drawing), content_key(cells, drawing, read_by(drawing)))
-    ]
+    outdated = []
+    for drawing in drawings:
+        # Without a boundary, the heights also decide which cells every map has.
+        needs_heights = drawing.reads_dem or area.boundary is None
+        key = content_key(cells, drawing, dem_digest if needs_heights else None)
+        if not folder.reuse(_written_by(drawing), key):
+            outdated.append(drawing)
     if outdated:
         _draw(TileJob(area, outdated, TILE_SIZE), folder, runner)
-    atlas = Atlas([file for drawing in drawings for file in drawing.files])
-    for paths in map(_paths, drawings):
-        step = folder.steps[paths[0]]
-        atlas.tallies |= step["tallies"]
-        for path, found in zip(paths, step["statistics"], strict=True):
-            atlas.statistics[path] = Statistics(*found)
-    return atlas
+    return _as_stored(drawings, folder)
 
 
-def _paths(drawing: Drawing) -> list[str]:
-    return [file.path for file in drawing.files]
+def _written_by(drawing: Drawing) -> list[str]:
+    paths = [file.path for file in drawing.files]
+    return [*paths, drawing.totals_file] if drawing.totals_file else paths
+
+
+def _as_stored(drawings: Sequence[Drawing], folder: OutputFolder) -> Rasters:
+    statistics = {}
+    totals = {}
+    for drawing in drawings:
+        step = folder.steps[drawing.files[0].path]
+        for file, numbers in zip(drawing.files, step.statistics, strict=True):
+            statistics[file.path] = Statistics(*numbers)
+        if drawing.totals_file:
+            totals[drawing.totals_file] = read_arrays(folder.current(drawing.totals_file))
+    files = [file for drawing in drawings for file in drawing.files]
+    return Rasters(files, statistics, totals)
 
 
 def _draw(job: TileJob, folder: OutputFolder, runner: Runner) -> None:
-    """Write the maps, and note each drawing's statistics and tallies in its step."""
-    grid, totals = job.area.grid, [Counter[str]() for _ in job.drawings]
+    grid = job.area.grid
     with ExitStack() as stack:
-        tiffs = {
-            file.path: stack.enter_context(
-                closing(GeoTiff(folder.new(file.path), file, grid, job.size))
-            )
-            for drawing in job.drawings
+        writers = [_Writer(drawing, grid, job.size, folder, stack) for drawing in job.drawings]
+        for encoded in runner.spread(job, list(grid.tiles(job.size))):
+            for writer, tile in zip(writers, encoded, strict=True):
+                writer.add(tile)
+        for writer in writers:
+            writer.finish()
+
+
+class _Writer:
+    """Gathers the tiles of one drawing, which come in row order, into its files."""
+
+    def __init__(
+        self, drawing: Drawing, grid: Grid, size: int, folder: OutputFolder, stack: ExitStack
+    ) -> None:
+        self.drawing = drawing
+        self.folder = folder
+        self.sums: Arrays = {}
+        self.samples: dict[str, list[np.ndarray]] = defaultdict(list)
+        self.tiffs = [
+            stack.enter_context(closing(GeoTiff(folder.new(file.path), file, grid, size)))
             for file in drawing.files
-        }
-        for blocks, tallies in runner.spread(job, list(grid.tiles(job.size))):
-            for tiff, block in zip(tiffs.values(), blocks, strict=True):
-                tiff.add(block)
-            for total, tally in zip(totals, tallies, strict=False):
-                total.update(tally)
-        for tiff in tiffs.values():
+        ]
+
+    def add(self, tile: EncodedTile) -> None:
+        for tiff, blocks in zip(self.tiffs, tile.blocks, strict=True):
+            tiff.add(blocks)
+        for name, values in tile.sums.items():
+            self.sums[name] = self.sums.get(name, 0) + values
+        for name, values in tile.samples.items():
+            self.samples[name].append(values)
+
+    def finish(self) -> None:
+        statistics = []
+        for tiff in self.tiffs:
             tiff.write()
-    for paths, total in zip(map(_paths, job.drawings), totals, strict=True):
-        found = [tiffs[path].statistics for path in paths]
-        statistics = [astuple(each) if each.count else () for each in found]
-        folder.steps[paths[0]] |= {"statistics": statistics, "tallies": dict(total)}
+            # An empty map's range is infinite, which JSON cannot hold.
+            statistics.append(astuple(tiff.statistics) if tiff.statistics.count else ())
+        if self.drawing.totals_file:
+            samples = {name: np.concatenate(parts) for name, parts in self.samples.items()}
+            write_arrays(self.folder.new(self.drawing.totals_file), self.sums | samples)
+        name = self.drawing.files[0].path
+        self.folder.steps[name] = Step(key=self.folder.steps[name].key, statistics=statistics)

@@ -1,61 +1,55 @@
-"""The erosion map summed by zone."""
+"""Two maps summed by zone."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from pipeline.core.compiled import kernel
 from pipeline.factors.base import Factor, labels_by_value
-from pipeline.factors.places import Places
-from pipeline.factors.rusle_settings import TONNES_A_HECTARE
-from pipeline.maps.drawing import values_of
+
+WHOLE_AREA = ("all",)  # the one zone of a map that has none
 
 
-def _labels(zones: Factor | None) -> tuple[str, ...]:
-    return (zones and labels_by_value(zones.levels, zones.classes)) or ("all",)
+@dataclass(frozen=True)
+class ZoneSums:
+    """For each zone that has any: the cells where both maps have a value, and each map's sum."""
+
+    labels: np.ndarray
+    cells: np.ndarray
+    first: np.ndarray
+    second: np.ndarray
+
+    @classmethod
+    def of(cls, labels: tuple[str, ...], sums: np.ndarray) -> "ZoneSums":
+        """From the result of `sum_by_zone`, added up over the tiles."""
+        has_cells = sums[:, 0] > 0
+        return cls(np.array(labels, object)[has_cells], *sums[has_cells].T)
 
 
-def zone_tallies(
-    zones: Factor | None, places: Places, rate: np.ndarray, applicable: np.ndarray
+def zone_labels(zones: Factor | None) -> tuple[str, ...]:
+    """The label of each value of a zone factor, from 0."""
+    if zones is None:
+        return WHOLE_AREA
+    return labels_by_value(zones.levels, zones.classes) or WHOLE_AREA
+
+
+def sum_by_zone(
+    zone: np.ndarray | None, count: int, first: np.ndarray, second: np.ndarray
 ) -> np.ndarray:
-    zone = values_of(zones, places) if zones else None
-    return sum_by_zone(zone, len(_labels(zones)), rate, applicable)
-
-
-def sum_by_zone(zone: np.ndarray | None, count: int, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """For each zone from 0: the cells where `a` and `b` have values, and the sum of each."""
-    numbers = np.zeros(a.size, np.float32) if zone is None else np.ravel(zone).astype(np.float32)
-    tallies = np.zeros((count, 3))
-    _tally(numbers, a.ravel(), b.ravel(), tallies)
-    return tallies
+    """A row for each zone from 0: the cells where both maps have values, and the sum of each."""
+    if zone is None:
+        zone = np.zeros(first.shape, np.float32)
+    sums = np.zeros((count, 3))
+    _add_cells(zone.ravel().astype(np.float32), first.ravel(), second.ravel(), sums)
+    return sums
 
 
 @kernel
-def _tally(zone: np.ndarray, a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
-    for cell in range(len(a)):
-        if not math.isnan(a[cell] + b[cell]) and 0 <= zone[cell] < len(out):
+def _add_cells(zone: np.ndarray, first: np.ndarray, second: np.ndarray, sums: np.ndarray) -> None:
+    for cell in range(len(first)):
+        if not math.isnan(first[cell] + second[cell]) and 0 <= zone[cell] < len(sums):
             row = int(zone[cell])
-            out[row, 0] += 1
-            out[row, 1] += a[cell]
-            out[row, 2] += b[cell]
-
-
-def zone_table(
-    zones: Factor | None, tallies: np.ndarray, cell_area_m2: float, bulk_density: float | None
-) -> pd.DataFrame:
-    """The fastest eroding first."""
-    mapped = tallies[:, 0] > 0
-    cells, total, applicable = tallies[mapped].T
-    table = pd.DataFrame(
-        {
-            "zone": np.array(_labels(zones), object)[mapped],
-            "area_km2": cells * cell_area_m2 / 1e6,
-            "mean_rate": total / cells,
-            "share_applicable": applicable / cells,
-        }
-    )
-    if bulk_density:
-        table["t_ha_yr"] = table["mean_rate"] * bulk_density * TONNES_A_HECTARE
-        table["tonnes_yr"] = table["t_ha_yr"] * table["area_km2"] * 100
-    return table.sort_values("mean_rate", ascending=False, ignore_index=True)
+            sums[row, 0] += 1
+            sums[row, 1] += first[cell]
+            sums[row, 2] += second[cell]

@@ -1,82 +1,230 @@
-"""What run.json says of a result's sources, and what has changed since."""
+"""The schema of run.json: where a result came from, what was found, and which files hold it.
 
-from collections.abc import Iterator
+This file loads no heavy library, so that a rerun with nothing to do ends at once.
+"""
+
+import json
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Generic, TypeVar
+
+from pydantic import Field
 
 from pipeline.core.errors import InputError
-from pipeline.core.versions import code_digest, versions
-from pipeline.store.digests import Digests, file_digest, input_digests
+from pipeline.store.digests import Digests
+from pipeline.store.schema import FORMAT, Schema, as_json
 
-if TYPE_CHECKING:
-    from pipeline.project.settings import Project
-
-Record = dict[str, Any]
+RECORD_FILE = "run.json"
 
 
-def project_path(project: str | Path) -> Path:
-    """A folder stands for the project.toml in it."""
-    return Path(project, "project.toml") if Path(project).is_dir() else Path(project)
-
-
-def request_of(project: str | Path, dem: str | Path | None, z_unit: str | None) -> Record:
+class Request(Schema):
     """What was asked for, apart from the content of the inputs."""
-    if z_unit and not dem:
-        raise InputError("--z-unit: goes with --dem. For the project's own DEM, set dem.z_unit.")
-    project_file = project_path(project)
-    return {
-        "project": str(project_file.absolute()),
-        "project_sha256": file_digest(project_file),
-        "dem": str(Path(dem).absolute()) if dem else None,
-        "z_unit": z_unit,
-        "code_sha256": code_digest(),
-    }
+
+    project: str
+    project_sha256: str | None
+    dem: str | None
+    z_unit: str | None
+    code_sha256: str
 
 
-def provenance(project: "Project") -> Record:
-    """Taken before the inputs are read, so that an edit during a run shows in the next."""
-    from pipeline.formats.sources import RasterSource
+class Provenance(Schema):
+    """Where a result came from."""
 
-    inputs: dict[str, Digests] = {}
-    for _, source in project.sources():
-        for path in source.paths:
-            inputs[str(path)] = input_digests(path, isinstance(source, RasterSource))
-    return {"settings": project.model_dump(mode="json"), "inputs": inputs, "versions": versions()}
+    request: Request
+    settings: dict[str, Any]
+    inputs: dict[str, Digests]  # for each path in the settings, the files that it stands for
+    versions: dict[str, str]
 
-
-def input_files(record: Record) -> list[Path]:
-    return [Path(file) for digests in record["inputs"].values() for file in digests]
+    @property
+    def input_files(self) -> list[Path]:
+        return [Path(file) for digests in self.inputs.values() for file in digests]
 
 
-def is_current(record: Record, request: Record, folder: Path) -> bool:
-    """Whether the same request on the same bytes made this result, and it is still whole."""
-    inputs = record.get("inputs", {}).items()
-    return (
-        record.get("request") == request
-        and all(digests and all(digests.values()) for _, digests in inputs)
-        and all(input_digests(Path(path)) == digests for path, digests in inputs)
-        and all(file_digest(folder / name) == digest for name, digest in record["files"].items())
-    )
+class GridEntry(Schema):
+    crs: str
+    unit_m: float
+    origin_x: float
+    origin_y: float
+    cell_x: float
+    cell_y: float
+    width: int
+    height: int
+    col: int
+    row: int
 
 
-def changes(earlier: Record, now: Record) -> list[str]:
-    """In words for the user. Reuse itself is decided step by step, on content."""
-    if "request" not in earlier:
-        return []
-    found = list(_changed_settings(earlier["settings"], now["settings"]))
-    for path, digests in now["inputs"].items():
-        if earlier["inputs"].get(path, digests) != digests:
-            found.append(Path(path).name)
-    if earlier["dem_cells_sha256"] != now["dem_cells_sha256"]:
-        found.append("the mapped cells or their heights")
-    if earlier["request"]["code_sha256"] != now["request"]["code_sha256"]:
-        found.append("the version of rillmap or its libraries")
-    return found
+class InputEntry(Schema):
+    """What was understood of one input."""
+
+    key: str
+    file: str
+    crs: str
+    count: str
+    values: str
+    cover: float | None
 
 
-def _changed_settings(earlier: Any, now: Any, key: str = "") -> Iterator[str]:
-    if isinstance(earlier, dict) and isinstance(now, dict):
-        for name in earlier | now:
-            yield from _changed_settings(earlier.get(name), now.get(name), f"{key}.{name}")
-    elif earlier != now:
-        yield key[1:]
+class RasterEntry(Schema):
+    path: str
+    title: str
+    group: str
+    palette: str
+    unit: str
+    classes: tuple[str, ...] | None
+
+
+class Scores(Schema):
+    """Errors at sites that a model never saw."""
+
+    rmse: float
+    mae: float
+    nse: float
+
+
+class MapScores(Scores):
+    coverage: float  # the share of those sites that lie inside the 90% interval
+
+
+class Skill(Schema):
+    """How the map's model did in each cross-validation. It goes wherever the model is applied."""
+
+    repeated: MapScores
+    spatial: MapScores
+    cautions: list[str]
+
+
+class Driver(Schema):
+    """A factor that matters, with the rate and the class where rates are lowest and highest."""
+
+    factor: str
+    lowest: tuple[float, str]
+    highest: tuple[float, str]
+
+
+class Findings(Schema):
+    """What the comparison of the models showed."""
+
+    sites: int
+    measured: tuple[float, float, float]  # least, mean and greatest
+    best: str
+    scores: dict[str, Scores]  # under repeated cross-validation, the best first
+    cautions: list[str]
+    drivers: list[Driver]
+
+
+class MapSummary(Schema):
+    """What the report and the terminal say of the erosion map."""
+
+    model: str
+    skill: Skill
+    cautions: list[str]
+    surveyed: list[str]  # factors that are known only at the sites
+    assumed: dict[str, dict[str, float]]  # for each survey category, its levels' shares
+    area_km2: float
+    empty_km2: dict[str, float]  # by cause
+    zones: str | None
+    mean_rate: float
+    mean_bounds: tuple[float, float]  # the means of the low and the high map
+    rusle_mean: float | None
+    share_applicable: float
+    tonnes_yr: float | None
+    scenarios: dict[str, float]  # mean rates, by title
+
+
+class BaseRecord(Schema):
+    """What the result of any command says."""
+
+    title: str
+    warnings: list[str]
+
+
+class RunRecord(Provenance, BaseRecord):
+    """The result of `run` or `apply`."""
+
+    unit: str
+    dem_cells_sha256: str
+    grid: GridEntry
+    understood: list[InputEntry]
+    routed: bool
+    findings: Findings | None = None  # None where an earlier model was applied
+    map: MapSummary
+    rasters: list[RasterEntry]
+
+
+class ComparedRun(Schema):
+    name: str
+    dem: str
+    cell_m: float
+    model: str
+    area_km2: float
+    rmse: float
+
+
+class ComparisonRecord(BaseRecord):
+    """The result of `compare`. Changes are the second run minus the first."""
+
+    unit: str
+    settings: dict[str, Any]
+    versions: dict[str, str]
+    runs: list[ComparedRun]
+    differences: list[str]  # between the two runs' settings and inputs
+    area_km2: float
+    cell_m: float
+    mean_change: float
+    typical_change: float
+
+
+class Step(Schema):
+    """Work that a rerun can reuse, if all that it was computed from gives the same key."""
+
+    key: str
+    statistics: list[tuple[Any, ...]] = Field(default_factory=list)  # of each map that it drew
+
+
+class Rerun(Schema):
+    changed: list[str]
+    reused: list[str]
+    redone: list[str]
+
+
+class Manifest(Schema):
+    """The files of a result, and how they replaced the last one's."""
+
+    command: str
+    seconds: dict[str, float]
+    rerun: Rerun
+    kept: list[str]  # notes on the user's own files
+    steps: dict[str, Step]  # by the first file that each wrote
+    files: Digests
+
+
+Record = TypeVar("Record", bound=BaseRecord)
+RECORDS: dict[str, type[BaseRecord]] = {
+    "run": RunRecord,
+    "apply": RunRecord,
+    "compare": ComparisonRecord,
+}
+
+
+@dataclass(frozen=True)
+class RecordFile(Generic[Record]):
+    """All of run.json, in which the record's and the manifest's keys stand side by side."""
+
+    record: Record
+    manifest: Manifest
+
+    def as_text(self) -> str:
+        content = {"format": FORMAT} | self.record.model_dump() | self.manifest.model_dump()
+        return as_json(content, indent=1)
+
+
+def read_record(folder: Path) -> RecordFile[Any] | None:
+    """Read a run.json of any released format. None where the folder holds no result."""
+    try:
+        content = json.loads((folder / RECORD_FILE).read_text(encoding="utf-8"))
+        if content["format"] > FORMAT:
+            raise InputError(f"{folder}: was written by a newer rillmap. Upgrade to open it.")
+        manifest = Manifest.model_validate(content)
+        return RecordFile(RECORDS[manifest.command].model_validate(content), manifest)
+    except (OSError, ValueError, KeyError, TypeError):
+        return None

@@ -8,7 +8,9 @@ from pathlib import Path, PurePosixPath
 from pipeline.store.moves import Move
 
 WORK = ".rillmap"
-NEW, OLD, JOURNAL = f"{WORK}/new", f"{WORK}/old", f"{WORK}/journal.json"
+NEW = f"{WORK}/new"  # the result that is being built
+OLD = f"{WORK}/old"  # the files that it replaces
+JOURNAL = f"{WORK}/journal.json"  # the renames of a swap that is under way
 # What GIS programs put beside a file. It describes the old file and would misdraw the new one.
 SIDECARS = (".aux.xml", ".ovr", "-wal", "-shm")
 SAVED_BY_QGIS = (".qgz", ".qml")
@@ -16,6 +18,8 @@ SAVED_BY_QGIS = (".qgz", ".qml")
 
 @dataclass
 class Swap:
+    """The renames that bring a staged result into its folder."""
+
     folder: Path
     outdated: Collection[str]  # written by the last run, unchanged since, and not reused
     leaving: list[Move] = field(default_factory=list)
@@ -33,6 +37,7 @@ class Swap:
         self.arriving[target] = name
 
     def set_aside(self, name: str) -> None:
+        """Keep a file that is not as the last run wrote it, under another name."""
         if self._is_taken(name) and not name.endswith(SAVED_BY_QGIS):
             free = self._free_name(name, "yours")
             self.notes.append(f"{name}: was not as rillmap wrote it, so it is kept as {free}.")
@@ -40,6 +45,7 @@ class Swap:
             self.leaving += [(name + end, free + end) for end in ("", *own)]
 
     def moves(self) -> list[Move]:
+        """Every rename in order: stale files out, the user's aside, and the new ones in."""
         replaced = dict.fromkeys([*self.outdated, *self.arriving])
         sidecars = [name + ending for name in replaced for ending in SIDECARS]
         kept = {name for name, _ in self.leaving}
@@ -50,6 +56,7 @@ class Swap:
         return [*((name, f"{OLD}/{name}") for name in stale), *self.leaving, *arriving]
 
     def _is_taken(self, name: str) -> bool:
+        """Whether a file that must be kept has this name."""
         if name in self.outdated or not (self.folder / name).exists():
             return False
         twins = (old for old in self.outdated if old.casefold() == name.casefold())
@@ -60,6 +67,6 @@ class Swap:
 
     def _free_name(self, name: str, tag: str) -> str:
         path = PurePosixPath(name)
-        tags = (f"{tag}{number if number > 1 else ''}" for number in itertools.count(1))
-        names = (str(path.with_suffix(f".{tag}{path.suffix}")) for tag in tags)
-        return next(name for name in names if not self._is_taken(name))
+        numbers = itertools.chain([""], itertools.count(2))
+        candidates = (str(path.with_suffix(f".{tag}{number}{path.suffix}")) for number in numbers)
+        return next(candidate for candidate in candidates if not self._is_taken(candidate))

@@ -1,1 +1,1 @@
-"""A model made fit to map with: its interval, where it applies, and its stored form."""
+"""A model made fit to map with: trained on the site table, with its interval and applicability."""

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 TAILS = (0.05, 0.95)
+# With fewer errors than this, even the largest is passed more often than one time in twenty.
+FEWEST_FOR_QUANTILES = 19
 
 
 @dataclass(frozen=True)
@@ -13,16 +15,21 @@ class HeldOut:
 
     rate: np.ndarray
     spread: np.ndarray
-    gap: np.ndarray  # to the nearest training site
+    distance: np.ndarray  # to the nearest training site
 
 
 @dataclass(frozen=True)
 class Interval:
-    """Errors are counted in spreads, and widened between `gaps` as far as spatial folds demand."""
+    """Errors are counted in the model's own spreads.
+
+    The interval widens with distance from the nearest site: not at all up to `near_distance`, and
+    by the factor `widening` from `far_distance` on.
+    """
 
     below: float
     above: float
-    gaps: tuple[float, float]
+    near_distance: float
+    far_distance: float
     widening: float
     least_spread: float
 
@@ -30,37 +37,57 @@ class Interval:
     def calibrate(
         cls, measured: np.ndarray, near: HeldOut, far: HeldOut, used: np.ndarray
     ) -> "Interval":
-        """From random folds (`near`) and spatial ones (`far`), at the `used` sites."""
+        """Calibrate on random folds (`near`) and spatial ones (`far`), at the `used` sites."""
         # A fold whose training sites all measured the same claims next to no spread.
-        least = float(np.median(near.spread[:, used])) / 3
-        errors = [((measured - h.rate) / h.spread.clip(least))[:, used] for h in (near, far)]
-        gaps = float(np.median(near.gap[:, used])), float(np.median(far.gap[:, used]))
-        sizes = [np.quantile(np.abs(error), 0.9) for error in errors]
+        least_spread = float(np.median(near.spread[:, used])) / 3
+        near_errors = _standardised_errors(measured, near, least_spread)[:, used]
+        far_errors = _standardised_errors(measured, far, least_spread)[:, used]
+        near_distance = float(np.median(near.distance[:, used]))
+        far_distance = float(np.median(far.distance[:, used]))
+        near_size = np.quantile(np.abs(near_errors), 0.9)
+        far_size = np.quantile(np.abs(far_errors), 0.9)
+        widening = 1.0
         # Folds that are hardly further apart differ by chance alone.
-        apart = gaps[1] > 1.5 * gaps[0] and sizes[1] > sizes[0] > 0
-        widening = float(sizes[1] / sizes[0]) if apart else 1.0
-        below, above = _tails(errors[0] / np.interp(near.gap[:, used], gaps, (1, widening)))
-        return cls(min(below, 0), max(above, 0), gaps, widening, least)
+        if far_distance > 1.5 * near_distance and far_size > near_size > 0:
+            widening = float(far_size / near_size)
+        widened = np.interp(near.distance[:, used], (near_distance, far_distance), (1, widening))
+        below, above = _tails(near_errors / widened)
+        return cls(
+            below=min(below, 0),
+            above=max(above, 0),
+            near_distance=near_distance,
+            far_distance=far_distance,
+            widening=widening,
+            least_spread=least_spread,
+        )
 
     def bounds(
-        self, rate: np.ndarray, spread: np.ndarray, gap: np.ndarray | None, floor: float
+        self, rate: np.ndarray, spread: np.ndarray, distance: np.ndarray | None, floor: float
     ) -> tuple[np.ndarray, np.ndarray]:
-        """`gap` is needed only where there is widening."""
+        """The low and the high end. `distance` is needed only where there is widening."""
         spread = spread.clip(self.least_spread)
-        if gap is not None:
-            spread = spread * np.interp(gap, self.gaps, (1, self.widening))
-        return np.maximum(rate + self.below * spread, floor), rate + self.above * spread
+        if distance is not None:
+            distances = (self.near_distance, self.far_distance)
+            spread = spread * np.interp(distance, distances, (1, self.widening))
+        low = np.maximum(rate + self.below * spread, floor)
+        high = rate + self.above * spread
+        return low, high
+
+
+def _standardised_errors(measured: np.ndarray, held: HeldOut, least_spread: float) -> np.ndarray:
+    return (measured - held.rate) / held.spread.clip(least_spread)
 
 
 def _tails(errors: np.ndarray) -> tuple[float, float]:
-    """Weibull's quantiles hold a new error with the stated chance, given 19 or more."""
+    """Weibull's quantiles, which hold a new error with the stated chance."""
     count = errors.shape[1]
     below, above = np.quantile(errors, TAILS, axis=1, method="weibull").mean(axis=1)
-    if count < 19:
+    if count < FEWEST_FOR_QUANTILES:
         from scipy.special import stdtrit
 
-        normal = stdtrit(count - 1, TAILS[1]) * np.sqrt(np.mean(errors**2))
-        below, above = min(below, -normal), max(above, normal)
+        student = stdtrit(count - 1, TAILS[1]) * np.sqrt(np.mean(errors**2))
+        below = min(below, -student)
+        above = max(above, student)
     return float(below), float(above)
 
 
@@ -71,6 +98,6 @@ def coverage(measured: np.ndarray, near: HeldOut, far: HeldOut, fold: np.ndarray
         tested = fold == index
         interval = Interval.calibrate(measured, near, far, ~tested)
         for held, found in zip((near, far), inside, strict=True):
-            low, high = interval.bounds(held.rate, held.spread, held.gap, -np.inf)
+            low, high = interval.bounds(held.rate, held.spread, held.distance, -np.inf)
             found[:, tested] = ((low <= measured) & (measured <= high))[:, tested]
     return [float(found.mean()) for found in inside]

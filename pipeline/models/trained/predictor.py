@@ -1,7 +1,9 @@
 """All that is needed to map with a model."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, cast
+
+import numpy as np
 
 from pipeline.factors.site_table import Sites
 from pipeline.models.trained.applicability import Applicability
@@ -9,14 +11,41 @@ from pipeline.models.trained.interval import Interval
 from pipeline.models.trained.map_model import MapModel
 from pipeline.models.trained.recipe import Recipe
 
+if TYPE_CHECKING:
+    from pipeline.models.base import Model
+    from pipeline.models.gp import GaussianProcess
+
+
+def recipes_of(recipe: Recipe) -> list[Recipe]:
+    """The models of a predictor: the map's, and a Gaussian process if that is another."""
+    if recipe.model == "gp":
+        return [recipe]
+    return [recipe, replace(recipe, model="gp")]
+
 
 @dataclass(frozen=True)
 class Predictor:
-    recipe: Recipe
-    sites: Sites  # from `map_sites`
+    recipe: Recipe  # of the map's model
+    sites: Sites  # with the map's factors alone
+    models: dict[str, "Model"]  # fitted to all the sites, by name
     interval: Interval
     applicability: Applicability
-    skill: dict[str, Any]  # as cross-validated, for reports
 
-    def fit(self) -> MapModel:
-        return MapModel.fit(self.recipe, self.sites)
+    @property
+    def process(self) -> "GaussianProcess":
+        """The one model that knows what is still unknown, whichever draws the map."""
+        return cast("GaussianProcess", self.models["gp"])
+
+    def map_model(self) -> MapModel:
+        return MapModel.of(self.models[self.recipe.model], self.sites)
+
+    def check_predictions(self) -> np.ndarray:
+        """Rates that show whether two fits are the same.
+
+        They are at the sites, and at places made by mixing the sites' factors, where two fits
+        differ most.
+        """
+        sites = self.sites
+        mixed = [np.roll(column, 1 + index) for index, column in enumerate(sites.values.T)]
+        values = np.vstack([sites.values, np.column_stack(mixed)])
+        return self.map_model().forecast(values, np.tile(sites.local_xy, (2, 1))).rate

@@ -12,28 +12,39 @@ if TYPE_CHECKING:
     from pipeline.models.base import Model
 
 Rows = np.ndarray | slice
-ALL = slice(None)
+ALL_ROWS = slice(None)
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """With a site table, all that is needed to make a fitted model again."""
+    """A model's name and settings. With a site table, it decides the fitted model."""
 
     model: str
     encoding: str
     seed: int
 
-    def fit(self, sites: Sites, rows: Rows = ALL) -> "Model":
+    def unfitted(self, sites: Sites) -> "Model":
         levels = tuple(column.levels for column in sites.columns)
-        model = make_model(self.model, levels, self.encoding, self.seed)
-        return model.fit(
-            model_rows(model, sites.values, sites.local_xy)[rows], sites.measured[rows]
-        )
+        return make_model(self.model, levels, self.encoding, self.seed)
+
+    def fit(self, sites: Sites, rows: Rows = ALL_ROWS) -> "Model":
+        model = self.unfitted(sites)
+        table = model_rows(model, sites.values, sites.local_xy)
+        return model.fit(table[rows], sites.measured[rows])
+
+    def restore(self, sites: Sites, state: dict[str, np.ndarray]) -> "Model":
+        """The model that had this fitted state. One that stores no state is fitted again."""
+        if not state:
+            return self.fit(sites)
+        return self.unfitted(sites).restore(state)
 
 
 def model_rows(model: "Model", values: np.ndarray, local_xy: np.ndarray) -> np.ndarray:
+    """The factors' values, followed by x and y for a model that uses them."""
     if not model.uses_location:
         return values
-    rows = np.empty((len(values), values.shape[1] + 2), values.dtype, order="F")
-    rows[:, :-2], rows[:, -2:] = values, local_xy
+    count, factors = values.shape
+    rows = np.empty((count, factors + 2), values.dtype, order="F")
+    rows[:, :factors] = values
+    rows[:, factors:] = local_xy
     return rows

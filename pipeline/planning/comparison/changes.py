@@ -1,78 +1,124 @@
-"""The tables of a comparison."""
+"""The tables and the summary of a comparison."""
+
+import math
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 import pyproj
 
+from pipeline.core.versions import versions
 from pipeline.factors.site_table import Sites
 from pipeline.formats.crs import transformer
-from pipeline.maps.tiles import Atlas
-from pipeline.planning.comparison.differences import zones_of
+from pipeline.maps.blocks import Statistics
+from pipeline.maps.erosion_maps import EROSION
+from pipeline.planning.comparison.differences import Differences, difference_path
 from pipeline.planning.comparison.runs import Pair, Run
+from pipeline.store.provenance import changes
+from pipeline.store.record import ComparedRun, ComparisonRecord
 
 
-def zone_changes(pair: Pair, atlas: Atlas) -> pd.DataFrame:
-    """Over the cells that both runs map."""
-    tallies = np.asarray(atlas.tallies["zones"]).T
-    cells, a, b = tallies[:, tallies[0] > 0]
-    table = {
-        "zone": np.array(zones_of(pair).labels, object)[tallies[0] > 0],
-        "area_km2": cells * pair.grid.cell_area_m2 / 1e6,
-        "mean_rate_a": a / cells,
-        "mean_rate_b": b / cells,
-        "change": (b - a) / cells,
-    }
-    return pd.DataFrame(table).sort_values("change", key=abs, ascending=False, ignore_index=True)
+@dataclass(frozen=True)
+class Changes:
+    record: ComparisonRecord
+    zones: pd.DataFrame
+    sites: pd.DataFrame
+    skill: pd.DataFrame
 
 
-def site_changes(pair: Pair) -> pd.DataFrame:
-    """A row for each factor whose class at a site differs. Sites are matched by their ids."""
-    if pair.a.sites is None or pair.b.sites is None:
-        return pd.DataFrame(columns=["site", "x", "y", "factor", "class_a", "class_b"])
-    a, b = (
-        _classes(pair.a.sites, site_places(pair, pair.a)),
-        _classes(pair.b.sites, pair.b.sites.xy),
+def summarise_changes(pair: Pair, differences: Differences) -> Changes:
+    return Changes(
+        record=_record(pair, differences),
+        zones=_zone_changes(pair, differences),
+        sites=_site_changes(pair),
+        skill=_skill_changes(pair),
     )
-    keys = ["site", "repeat", "factor"]
-    both = a.merge(b.drop(columns=["x", "y"]), on=keys, suffixes=("_a", "_b"))
-    return both[both["class_a"] != both["class_b"]].drop(columns="repeat").reset_index(drop=True)
+
+
+def root_mean_square(found: Statistics) -> float:
+    return math.sqrt(found.scatter / max(found.count, 1) + found.mean**2)
 
 
 def site_places(pair: Pair, run: Run) -> np.ndarray:
-    """In the comparison's CRS."""
+    """A run's sites in the comparison's CRS."""
     if run.sites is None:
         return np.empty((0, 2))
     move = transformer(pyproj.CRS(run.grid.crs), pyproj.CRS(pair.grid.crs), str(run.folder))
     return np.column_stack(move.transform(*run.sites.xy.T))
 
 
-def _classes(sites: Sites, xy: np.ndarray) -> pd.DataFrame:
-    table = pd.DataFrame({"site": sites.ids, "x": xy[:, 0], "y": xy[:, 1]})
-    table = table.iloc[sites.file_order]
+def _record(pair: Pair, differences: Differences) -> ComparisonRecord:
+    first = pair.a.record
+    change = differences.rasters.statistics[difference_path(EROSION)]
+    return ComparisonRecord(
+        title=f"{first.title}: what changed",
+        unit=first.unit,
+        settings={"title": first.settings["title"]},
+        versions=versions(),
+        warnings=[],
+        runs=[_compared_run(pair.a), _compared_run(pair.b)],
+        differences=changes(first, pair.b.record),
+        area_km2=change.count * pair.grid.cell_area_m2 / 1e6,
+        cell_m=math.sqrt(pair.grid.cell_area_m2),
+        mean_change=change.mean,
+        typical_change=root_mean_square(change),
+    )
+
+
+def _compared_run(run: Run) -> ComparedRun:
+    return ComparedRun(
+        name=run.folder.resolve().name,
+        dem=next(entry.file for entry in run.record.understood if entry.key == "dem"),
+        cell_m=math.sqrt(run.grid.cell_area_m2),
+        model=run.record.map.model,
+        area_km2=run.record.map.area_km2,
+        rmse=run.record.map.skill.repeated.rmse,
+    )
+
+
+def _zone_changes(pair: Pair, differences: Differences) -> pd.DataFrame:
+    """Over the cells that both runs map, the largest change first."""
+    sums = differences.zones
+    table = {
+        "zone": sums.labels,
+        "area_km2": sums.cells * pair.grid.cell_area_m2 / 1e6,
+        "mean_rate_a": sums.first / sums.cells,
+        "mean_rate_b": sums.second / sums.cells,
+        "change": (sums.second - sums.first) / sums.cells,
+    }
+    return pd.DataFrame(table).sort_values("change", key=abs, ascending=False, ignore_index=True)
+
+
+def _site_changes(pair: Pair) -> pd.DataFrame:
+    """A row for each factor whose class at a site differs. Sites are matched by their ids."""
+    if pair.a.sites is None or pair.b.sites is None:
+        return pd.DataFrame(columns=["site", "x", "y", "factor", "class_a", "class_b"])
+    a = _site_classes(pair.a.sites, site_places(pair, pair.a))
+    b = _site_classes(pair.b.sites, pair.b.sites.xy).drop(columns=["x", "y"])
+    both = a.merge(b, on=["site", "repeat", "factor"], suffixes=("_a", "_b"))
+    changed = both[both["class_a"] != both["class_b"]]
+    return changed.drop(columns="repeat").reset_index(drop=True)
+
+
+def _site_classes(sites: Sites, xy: np.ndarray) -> pd.DataFrame:
+    """A row for each site and each factor that has classes."""
+    x, y = xy.T
+    table = pd.DataFrame({"site": sites.ids, "x": x, "y": y}).iloc[sites.file_order]
     table["repeat"] = table.groupby("site").cumcount()
     parts = [table[:0].assign(factor="", **{"class": ""})]
     for index, column in enumerate(sites.columns):
-        if labels := column.labels:
-            classes = np.array(labels)[sites.values[sites.file_order, index].astype(int)]
+        if column.labels:
+            classes = np.array(column.labels)[sites.values[sites.file_order, index].astype(int)]
             parts.append(table.assign(factor=column.name, **{"class": classes}))
     return pd.concat(parts)
 
 
-def skill_changes(pair: Pair) -> pd.DataFrame:
+def _skill_changes(pair: Pair) -> pd.DataFrame:
     """Under repeated cross-validation, for what both runs scored."""
-    a, b = (run.record.get("findings", {}).get("scores", {}) for run in (pair.a, pair.b))
-    rows = [
-        (
-            name,
-            a[name]["rmse"],
-            b[name]["rmse"],
-            b[name]["rmse"] - a[name]["rmse"],
-            a[name]["nse"],
-            b[name]["nse"],
-        )
-        for name in a
-        if name in b
-    ]
-    return pd.DataFrame(
-        rows, columns=["model", "rmse_a", "rmse_b", "rmse_change", "nse_a", "nse_b"]
-    )
+    rows = []
+    if pair.a.record.findings and pair.b.record.findings:
+        for name, a in pair.a.record.findings.scores.items():
+            if b := pair.b.record.findings.scores.get(name):
+                rows.append((name, a.rmse, b.rmse, b.rmse - a.rmse, a.nse, b.nse))
+    columns = ["model", "rmse_a", "rmse_b", "rmse_change", "nse_a", "nse_b"]
+    return pd.DataFrame(rows, columns=columns)

@@ -8,9 +8,9 @@ from pipeline.factors.places import Places
 from pipeline.formats.resampling import Aligned
 from pipeline.maps.drawing import Drawing, Drawn, MapFile
 from pipeline.maps.erosion_maps import EROSION
-from pipeline.maps.factor_maps import Hillshade, factor_path
-from pipeline.maps.tiles import Atlas, draw_maps
-from pipeline.maps.zones import sum_by_zone
+from pipeline.maps.factor_maps import HILLSHADE, Hillshade, factor_path
+from pipeline.maps.tiles import Rasters, draw_maps
+from pipeline.maps.zones import WHOLE_AREA, ZoneSums, sum_by_zone
 from pipeline.planning.comparison.runs import Pair
 from pipeline.store.folder import OutputFolder
 from pipeline.terrain.area import Area
@@ -21,61 +21,85 @@ def difference_path(path: str) -> str:
 
 
 @dataclass(frozen=True)
-class Zones:
-    labels: tuple[str, ...]
-    raster: Aligned | None
+class Differences:
+    rasters: Rasters
+    zones: ZoneSums  # of the rates in A and in B
 
 
 @dataclass(frozen=True)
-class Difference:
-    files: list[MapFile]
+class Difference(Drawing):
+    compared: MapFile
     a: Aligned
     b: Aligned
-    zones: Zones | None  # set for the erosion map, whose change is summed by zone
+
+    @property
+    def files(self) -> list[MapFile]:
+        path = difference_path(self.compared.path)
+        title = f"{self.compared.title}, B minus A"
+        return [replace(self.compared, path=path, title=title, palette="difference")]
 
     def draw(self, places: Places) -> Drawn:
-        a, b = self.a.read(places.cells), self.b.read(places.cells)
-        if self.zones is None:
-            return Drawn([b - a])
-        zone = self.zones.raster.read(places.cells) - 1 if self.zones.raster else None
-        return Drawn([b - a], {"zones": sum_by_zone(zone, len(self.zones.labels), a, b)})
+        return Drawn([self.b.read(places.cells) - self.a.read(places.cells)])
 
 
 @dataclass(frozen=True)
-class CopiedShade:
+class ErosionDifference(Difference):
+    """The change of the erosion map, which is also summed by zone."""
+
+    zone_labels: tuple[str, ...]
+    zones: Aligned | None
+
+    @property
+    def totals_file(self) -> str:
+        return "model/difference_totals.npz"
+
+    def draw(self, places: Places) -> Drawn:
+        a = self.a.read(places.cells)
+        b = self.b.read(places.cells)
+        zone = self.zones.read(places.cells) - 1 if self.zones else None
+        return Drawn([b - a], {"zones": sum_by_zone(zone, len(self.zone_labels), a, b)})
+
+
+@dataclass(frozen=True)
+class CopiedHillshade(Hillshade):
     shade: Aligned
-    files = Hillshade.files
 
     def draw(self, places: Places) -> Drawn:
         return Drawn([self.shade.read(places.cells)])
 
 
-def zones_of(pair: Pair) -> Zones:
-    """Run A's, or else run B's."""
-    for run in (pair.a, pair.b):
-        if name := run.record["map"]["zones"]:
-            file = run.rasters[factor_path(name)]
-            return Zones(tuple(file.classes or ()), run.read(file.path, pair.grid, smooth=False))
-    return Zones(("all",), None)
-
-
-def draw_differences(pair: Pair, folder: OutputFolder, runner: Runner) -> Atlas:
-    grid, in_b = pair.grid, pair.b.rasters
-    drawings: list[Drawing] = []
+def draw_differences(pair: Pair, folder: OutputFolder, runner: Runner) -> Differences:
+    grid = pair.grid
+    erosion = _erosion_difference(pair)
+    drawings: list[Drawing] = [erosion]
     for path, file in pair.a.rasters.items():
-        if path in in_b and file.dtype == in_b[path].dtype == "float32":
-            title = f"{file.title}, B minus A"
-            shown = replace(file, path=difference_path(path), title=title, palette="difference")
-            readers = pair.a.read(path, grid), pair.b.read(path, grid)
-            drawings.append(
-                Difference([shown], *readers, zones_of(pair) if path == EROSION else None)
-            )
-    shade = pair.coarser.read(Hillshade.files[0].path, grid)
-    drawings.append(CopiedShade(shade))
-    # A cell is wanted where the area's "DEM" has a value.
+        other = pair.b.rasters.get(path)
+        if path != EROSION and other and file.dtype == other.dtype == "float32":
+            drawings.append(Difference(file, pair.a.read(path, grid), pair.b.read(path, grid)))
+    drawings.append(CopiedHillshade(pair.coarser.read(HILLSHADE, grid)))
+    # The erosion map stands in for the DEM, so that a cell is wanted where it has a rate.
     area = Area(grid, grid, pair.coarser.read(EROSION, grid), "m", None)
-    versions = [run.record["files"] for run in (pair.a, pair.b)]
-    atlas = draw_maps(area, drawings, lambda drawing: versions, folder, runner)
-    if not atlas.statistics[difference_path(EROSION)].count:
+    rasters = draw_maps(area, drawings, (pair.a.digests, pair.b.digests), folder, runner)
+    if not rasters.statistics[difference_path(EROSION)].count:
         raise InputError(f"{pair.a.folder} and {pair.b.folder}: no cell has a rate in both.")
-    return atlas
+    sums = rasters.totals[erosion.totals_file]["zones"]
+    return Differences(rasters, ZoneSums.of(erosion.zone_labels, sums))
+
+
+def _erosion_difference(pair: Pair) -> ErosionDifference:
+    """With run A's zones, or else run B's."""
+    labels: tuple[str, ...] = WHOLE_AREA
+    zones = None
+    for run in (pair.a, pair.b):
+        if run.record.map.zones:
+            file = run.rasters[factor_path(run.record.map.zones)]
+            labels = file.classes or ()
+            zones = run.read(file.path, pair.grid, smooth=False)
+            break
+    return ErosionDifference(
+        compared=pair.a.rasters[EROSION],
+        a=pair.a.read(EROSION, pair.grid),
+        b=pair.b.read(EROSION, pair.grid),
+        zone_labels=labels,
+        zones=zones,
+    )

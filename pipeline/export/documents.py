@@ -1,0 +1,36 @@
+"""A result's tables and figures, and the report that shows them."""
+
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+
+from pipeline.core.runner import Runner
+from pipeline.export.canvas import Sketch, house_style, save
+from pipeline.export.report import write_report
+from pipeline.export.tables import write_table
+from pipeline.store.digests import content_key
+from pipeline.store.folder import OutputFolder
+from pipeline.store.record import ComparisonRecord, RunRecord
+
+
+def write_documents(
+    template: str,
+    record: RunRecord | ComparisonRecord,
+    tables: dict[str, pd.DataFrame],
+    sketches: Iterable[Sketch],
+    folder: OutputFolder,
+    runner: Runner,
+) -> None:
+    for name, table in tables.items():
+        write_table(folder.new(f"tables/{name}.csv"), table)
+    credit = record.settings["title"] or ""
+
+    def figure(sketch: Sketch) -> tuple[str, Path]:
+        key = content_key(sketch, credit)
+        return sketch.name, folder.made(sketch.path, key, partial(save, sketch, credit))
+
+    with house_style():
+        figures = dict(runner.stream(figure, sketches, ahead=min(runner.jobs, 2)))
+    write_report(folder.new("report.html"), template, record, tables, figures)

@@ -1,0 +1,84 @@
+"""What the report and the terminal say of the erosion map."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from pipeline.core.errors import listed
+from pipeline.factors.site_table import Sites
+from pipeline.inputs.loading import Inputs
+from pipeline.maps.erosion_maps import (
+    APPLICABILITY,
+    EROSION,
+    EROSION_HIGH,
+    EROSION_LOW,
+    SCENARIO_GROUP,
+)
+from pipeline.maps.factor_maps import RUSLE, factor_path
+from pipeline.maps.mapping import Maps
+from pipeline.store.model_file import TrainedModel
+from pipeline.store.record import MapSummary
+
+
+def summarise_map(
+    inputs: Inputs, model: TrainedModel, maps: Maps, zones: pd.DataFrame
+) -> MapSummary:
+    sites = model.predictor.sites
+    means = {path: statistics.mean for path, statistics in maps.rasters.statistics.items()}
+    scenarios = [file for file in maps.rasters.files if file.group == SCENARIO_GROUP]
+    return MapSummary(
+        model=model.predictor.recipe.model,
+        skill=model.skill,
+        cautions=[*model.skill.cautions, *_cautions(sites, maps)],
+        surveyed=[column.name for column in inputs.sites.columns if not column.mapped],
+        assumed=_survey_shares(sites),
+        area_km2=zones["area_km2"].sum(),
+        empty_km2=maps.empty_km2,
+        zones=inputs.project.zones if inputs.zones else None,
+        mean_rate=means[EROSION],
+        mean_bounds=(means[EROSION_LOW], means[EROSION_HIGH]),
+        rusle_mean=means.get(RUSLE),
+        share_applicable=means[APPLICABILITY],
+        tonnes_yr=zones["tonnes_yr"].sum() if "tonnes_yr" in zones else None,
+        scenarios={file.title: means[file.path] for file in scenarios},
+    )
+
+
+def _survey_shares(sites: Sites) -> dict[str, dict[str, float]]:
+    found = {}
+    for column, values in zip(sites.columns, sites.values.T, strict=True):
+        if not column.mapped and column.levels:
+            shares = np.bincount(values.astype(int)) / len(values)
+            found[column.name] = dict(zip(column.levels, shares.tolist(), strict=True))
+    return found
+
+
+def _cautions(sites: Sites, maps: Maps) -> Iterator[str]:
+    applicability = maps.rasters.statistics[APPLICABILITY]
+    applicable = applicability.mean
+    under_sea = maps.erosion.cells_under_sea / applicability.count
+    if under_sea > 0.01:
+        yield (
+            f"{under_sea:.0%} of the map lies below sea level, where no site does. If that is sea, "
+            "leave it out of the totals with a boundary or a mask."
+        )
+    if applicable < (1 - under_sea) / 2:
+        caution = (
+            f"Only {applicable:.0%} of the map is like the pin sites. Elsewhere its rates, and so "
+            "its totals, have not been tested."
+        )
+        if beyond := _factors_beyond_sites(sites, maps):
+            caution += f" The map's mean is outside the sites' range in {listed(beyond)}."
+        yield caution
+
+
+def _factors_beyond_sites(sites: Sites, maps: Maps) -> list[str]:
+    """The quantities whose mean over the map no site reaches."""
+    names = []
+    for column, values in zip(sites.columns, sites.values.T, strict=True):
+        if column.mapped and not column.levels:
+            mean = maps.rasters.statistics[factor_path(column.name)].mean
+            if not values.min() <= mean <= values.max():
+                names.append(column.name)
+    return names

@@ -1,0 +1,78 @@
+"""Fingerprints of what a result was made from, and what has changed since."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pipeline.core.errors import InputError
+from pipeline.core.versions import code_digest, versions
+from pipeline.store.digests import Digests, file_digest, input_digests
+from pipeline.store.record import Provenance, RecordFile, Request, RunRecord
+
+if TYPE_CHECKING:
+    from pipeline.project.settings import Project
+
+
+def request_of(project: str | Path, dem: str | Path | None, z_unit: str | None) -> Request:
+    """Note what a command was asked. A folder stands for the project.toml in it."""
+    if z_unit and not dem:
+        raise InputError("--z-unit: goes with --dem. For the project's own DEM, set dem.z_unit.")
+    project_file = Path(project)
+    if project_file.is_dir():
+        project_file /= "project.toml"
+    return Request(
+        project=str(project_file.absolute()),
+        project_sha256=file_digest(project_file),
+        dem=str(Path(dem).absolute()) if dem else None,
+        z_unit=z_unit,
+        code_sha256=code_digest(),
+    )
+
+
+def provenance_of(request: Request, project: "Project") -> Provenance:
+    """Call this before the inputs are read, so that an edit during a run shows in the next."""
+    from pipeline.formats.sources import RasterSource
+
+    inputs: dict[str, Digests] = {}
+    for _, source in project.sources():
+        for path in source.paths:
+            inputs[str(path)] = input_digests(path, isinstance(source, RasterSource))
+    return Provenance(
+        request=request,
+        settings=project.model_dump(mode="json"),
+        inputs=inputs,
+        versions=versions(),
+    )
+
+
+def is_current(earlier: RecordFile[RunRecord], request: Request, folder: Path) -> bool:
+    """Whether the same request on the same bytes made this result, and it is still whole."""
+    if earlier.record.request != request:
+        return False
+    for path, digests in earlier.record.inputs.items():
+        was_hashed = bool(digests) and all(digests.values())
+        if not was_hashed or input_digests(Path(path)) != digests:
+            return False
+    files = earlier.manifest.files
+    return all(file_digest(folder / name) == digest for name, digest in files.items())
+
+
+def changes(earlier: RunRecord, now: RunRecord) -> list[str]:
+    """Say what differs, in words for the user. Reuse itself is decided step by step."""
+    found = list(_changed_settings(earlier.settings, now.settings))
+    for path, digests in now.inputs.items():
+        if earlier.inputs.get(path, digests) != digests:
+            found.append(Path(path).name)
+    if earlier.dem_cells_sha256 != now.dem_cells_sha256:
+        found.append("the mapped cells or their heights")
+    if earlier.request.code_sha256 != now.request.code_sha256:
+        found.append("the version of rillmap or its libraries")
+    return found
+
+
+def _changed_settings(earlier: Any, now: Any, place: tuple[str, ...] = ()) -> Iterator[str]:
+    if isinstance(earlier, dict) and isinstance(now, dict):
+        for name in earlier | now:
+            yield from _changed_settings(earlier.get(name), now.get(name), (*place, name))
+    elif earlier != now:
+        yield ".".join(place)
