@@ -14,17 +14,19 @@ from pipeline.core.errors import Problems
 from pipeline.core.runner import Runner
 from pipeline.evaluation.papers import metric_table
 from pipeline.evaluation.splits import groupings
-from pipeline.evaluation.trials import Trials, try_models, uncached
+from pipeline.evaluation.trials import Trials, try_models
 from pipeline.export.tables import write_table
 from pipeline.inputs.loading import load_inputs
-from pipeline.maps.drawing import Drawn, MapFile, values_of
-from pipeline.maps.erosion_maps import block_order, cell_rows
+from pipeline.maps.cell_rows import block_order, cell_rows
+from pipeline.maps.drawing import Drawing, Drawn, MapFile, values_of
 from pipeline.maps.factor_maps import factor_maps
 from pipeline.maps.idw_maps import IdwMaps
 from pipeline.maps.tiles import draw_maps
 from pipeline.models.trained.recipe import Recipe
 from pipeline.project.reading import read_project
+from pipeline.store.cache import uncached
 from pipeline.store.folder import open_output
+from pipeline.store.record import BaseRecord
 
 
 def load(project, runner):
@@ -40,7 +42,7 @@ def tile_rows(columns, factors, places):
 
 
 @dataclass
-class ForestMap:
+class ForestMap(Drawing):
     forest: object
     columns: tuple
     factors: dict
@@ -67,8 +69,8 @@ def main(folder, out):
         forest = ForestMap(recipes[1].fit(mapped), mapped.columns, inputs.factors)
         idw = IdwMaps.of(sites, {name: trials.predicted[name][-1] for name in ("rf", "ann")})
         drawings = [forest, idw, *factor_maps(inputs.factors)]
-        draw_maps(inputs.area, drawings, lambda drawing: None, results, runner)
-        results.commit({})
+        draw_maps(inputs.area, drawings, None, results, runner)
+        results.commit(BaseRecord(title="", warnings=[]), {})
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from pipeline.core.errors import InputError
+from pipeline.core.versions import VERSION
 
 if TYPE_CHECKING:
     from pipeline.api.apply import apply
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
     from pipeline.api.init import init
     from pipeline.api.run import run
 
-__version__ = "0.1.0"
+__version__ = VERSION
 __all__ = ["InputError", "apply", "check", "compare", "demo", "init", "run"]
 
 

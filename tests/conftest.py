@@ -24,7 +24,7 @@ def shared_data():
 def shed(tmp_path, monkeypatch, request):
     """Figures take most of a small run's time, so only tests marked `figures` draw them."""
     if not request.node.get_closest_marker("figures"):
-        monkeypatch.setattr("pipeline.export.results.save", lambda *given: given[-1].touch())
+        monkeypatch.setattr("pipeline.export.documents.save", lambda *given: given[-1].touch())
     return Watershed(tmp_path)
 
 

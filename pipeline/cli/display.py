@@ -18,8 +18,8 @@ from pipeline.models import model_title
 
 if TYPE_CHECKING:
     from pipeline.api.result import ComparisonResult, RunResult
-    from pipeline.store.record import Scores
     from pipeline.formats.summary import Summary
+    from pipeline.store.record import Scores
 
 KINDS = {"*.tif": "map", "trials_*.npz": "model validation", "*.png": "figure"}
 
@@ -95,7 +95,9 @@ def _reuse(result: "RunResult") -> Iterator[str]:
 
 def _counts(names: list[str]) -> list[str]:
     """How many files there are of each kind that users know."""
-    kinds = Counter(kind for name in names for pattern, kind in KINDS.items() if Path(name).match(pattern))
+    kinds = Counter(
+        kind for name in names for pattern, kind in KINDS.items() if Path(name).match(pattern)
+    )
     return [counted(count, kind) for kind, count in kinds.items()]
 
 

@@ -3,11 +3,9 @@
 import hashlib
 import platform
 from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 
-from pipeline import __version__
-
+VERSION = "0.1.0"
 LIBRARIES = (
     "numpy scipy pandas scikit-learn numba rasterio geopandas pyogrio fiona shapely pyproj "
     "pyflwdir python-calamine matplotlib"
@@ -16,7 +14,9 @@ LIBRARIES = (
 
 @cache
 def versions() -> dict[str, str]:
-    own = {"rillmap": __version__, "python": platform.python_version()}
+    from importlib.metadata import version
+
+    own = {"rillmap": VERSION, "python": platform.python_version()}
     return own | {name: version(name) for name in LIBRARIES.split()}
 
 

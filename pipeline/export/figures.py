@@ -16,7 +16,13 @@ from pipeline.export.map_charts import Backdrop, Panel, map_chart
 from pipeline.export.qgis import MapLayer
 from pipeline.export.styles import Classes, Ramp
 from pipeline.export.tree_chart import tree_chart
-from pipeline.maps.erosion_maps import APPLICABILITY, EROSION, EROSION_HIGH, EROSION_LOW, SCENARIO_GROUP
+from pipeline.maps.erosion_maps import (
+    APPLICABILITY,
+    EROSION,
+    EROSION_HIGH,
+    EROSION_LOW,
+    SCENARIO_GROUP,
+)
 from pipeline.maps.factor_maps import FACTOR_GROUP, HILLSHADE, RUSLE
 from pipeline.maps.geotiff import lattice_step, read_lattice
 from pipeline.maps.idw_maps import IDW_GROUP

@@ -49,7 +49,7 @@ def project_as_trained(
 
 
 def _trained_grid(project: Project, training: TrainingSet, notes: list[str]) -> GridSettings:
-    """The sites' CRS, since location is an input, and their cell size, since slope depends on it."""
+    """The sites' CRS, as location is an input, and their cell size, as slope depends on it."""
     crs = pyproj.CRS(training.crs)
     name = crs_setting(crs)
     if project.grid.crs not in (None, name):

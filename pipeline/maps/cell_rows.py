@@ -21,7 +21,7 @@ def cell_rows(
 ) -> np.ndarray:
     """A row for each of the `cells`, which index the factors' flat `layers`.
 
-    Classes are matched to the sites' by label, and a new one follows the last. Survey columns are 0.
+    Classes are matched by label, and a new one follows the last. Survey columns are 0.
     """
     rows = np.zeros((len(cells), len(columns)), np.float32, order="F")
     for column, values in zip(columns, rows.T, strict=True):

@@ -21,7 +21,7 @@ from pipeline.store.record import (
     Step,
     read_record,
 )
-from pipeline.store.swap import JOURNAL, NEW, OLD, WORK, Swap
+from pipeline.store.swap import JOURNAL, NEW, OLD, SIDECARS, WORK, Swap
 
 # An input that is one of these, or lies within one, could be replaced by a result.
 RESULT_NAMES = (
@@ -132,10 +132,11 @@ class OutputFolder:
         return swap
 
     def _digests(self, swap: Swap) -> Digests:
+        """Sidecars are left out, since GIS programs rewrite them unasked."""
         digests = {
             target: file_digest(self.path / NEW / name)
             for target, name in swap.arriving.items()
-            if target != RECORD_FILE
+            if target != RECORD_FILE and not target.endswith(SIDECARS)
         }
         return digests | {name: self._earlier_files[name] for name in sorted(self._reused)}
 

@@ -107,7 +107,7 @@ def _write_model(path_of: PathOf, model: TrainedModel) -> None:
     )
     text = as_json({"format": FORMAT} | entry.model_dump())
     path_of(MODEL_FILE).write_text(text, encoding="utf-8")
-    arrays = {}
+    arrays: Arrays = {}
     for name, fitted in model.predictor.models.items():
         state = fitted.state() or {}
         arrays |= {f"{name}.{key}": array for key, array in state.items()}

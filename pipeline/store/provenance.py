@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from pipeline.core.errors import InputError
 from pipeline.core.versions import code_digest, versions
-from pipeline.store.digests import Digests, file_digest, input_digests
+from pipeline.store.digests import Digests, file_digest, input_digests, is_unchanged
 from pipeline.store.record import Provenance, RecordFile, Request, RunRecord
 
 if TYPE_CHECKING:
@@ -49,10 +49,9 @@ def is_current(earlier: RecordFile[RunRecord], request: Request, folder: Path) -
     """Whether the same request on the same bytes made this result, and it is still whole."""
     if earlier.record.request != request:
         return False
-    for path, digests in earlier.record.inputs.items():
-        was_hashed = bool(digests) and all(digests.values())
-        if not was_hashed or input_digests(Path(path)) != digests:
-            return False
+    inputs = earlier.record.inputs
+    if not all(is_unchanged(Path(path), digests) for path, digests in inputs.items()):
+        return False
     files = earlier.manifest.files
     return all(file_digest(folder / name) == digest for name, digest in files.items())
 

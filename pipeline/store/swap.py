@@ -32,7 +32,7 @@ class Swap:
         if self._is_taken(name) and name.endswith(SAVED_BY_QGIS):
             target = self._free_name(name, "new")
             self.notes.append(f"{name}: your changes are kept. This run's version is {target}.")
-        else:
+        elif not name.endswith(SIDECARS):  # A sidecar follows its map, and the old one is stale.
             self.set_aside(name)
         self.arriving[target] = name
 

@@ -7,6 +7,8 @@ from affine import Affine
 import pipeline
 from pipeline import InputError
 from pipeline.models import MODELS
+from pipeline.models.trained.recipe import Recipe
+from pipeline.store.cache import read_arrays, write_arrays
 from tests.builders import (
     NORTH,
     TRANSFORM,
@@ -86,24 +88,71 @@ def test_the_factors_must_be_those_of_the_model(shed, name, factor, message):
         apply(shed)
 
 
-@pytest.mark.parametrize(
-    ("edit", "message"),
-    [
-        (
-            lambda model: model["predictor"]["sites"]["measured"].reverse(),
-            "off its stored predictions",
-        ),
-        (lambda model: model.update(format=99), "newer rillmap"),
-        (lambda model: model.pop("checks"), "damaged"),
-    ],
-)
-def test_a_model_that_is_not_as_stored_is_refused(shed, edit, message):
-    path = shed.run().folder / "model" / "model.json"
+def edit_model(shed, edit):
+    path = shed.out / "model" / "model.json"
     model = json.loads(path.read_text("utf-8"))
     edit(model)
     path.write_text(json.dumps(model))
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda model: model.update(format=99), "newer rillmap"),
+        (lambda model: model.pop("sites"), "damaged"),
+    ],
+)
+def test_a_model_that_cannot_be_read_is_refused(shed, edit, message):
+    shed.run()
+    edit_model(shed, edit)
     with pytest.raises(InputError, match=message):
         apply(shed)
+
+
+def another_state_format(shed):
+    edit_model(shed, lambda model: model["fit"]["state_formats"].update(linear=0))
+
+
+def lost_arrays(shed):
+    (shed.out / "model" / "model.npz").unlink()
+
+
+def arrays_that_mean_something_else(shed):
+    path = shed.out / "model" / "model.npz"
+    arrays = read_arrays(path)
+    write_arrays(path, arrays | {k: 2 * a for k, a in arrays.items() if "linear.intercept" in k})
+
+
+@pytest.mark.parametrize(
+    "change", [another_state_format, lost_arrays, arrays_that_mean_something_else]
+)
+def test_a_model_that_cannot_be_evaluated_is_trained_again(shed, change):
+    trained = decoded(shed.with_every_kind().run().folder)
+    change(shed)
+    result = apply(shed)
+    assert "trained again from its 30 stored sites" in result.warnings[-1]
+    applied = decoded(result.folder)
+    for path in ("erosion", "erosion_low", "erosion_high", "applicability"):
+        assert applied[f"maps/{path}.tif"] == trained[f"maps/{path}.tif"]
+
+
+def test_a_run_fits_the_maps_model_once_and_apply_and_a_rerun_fit_nothing(shed, monkeypatch):
+    fitted_sites = []
+    fit = Recipe.fit
+
+    def counting(recipe, sites, rows=slice(None)):
+        fitted_sites.append((recipe.model, len(sites.measured[rows])))
+        return fit(recipe, sites, rows)
+
+    monkeypatch.setattr(Recipe, "fit", counting)
+    shed.settings |= {"models": {"use": ["gp"]}, "new_sites": {"count": 2}}
+    shed.run()
+    assert fitted_sites.count(("gp", 30)) == 1
+    fitted_sites.clear()
+    shed.settings["maps"] = {"bulk_density": 1.3}
+    shed.run()
+    apply(shed)
+    assert fitted_sites == []
 
 
 def test_apply_never_replaces_the_run_that_it_reads(shed):

@@ -41,15 +41,15 @@ def test_a_shuffled_target_with_duplicated_sites_has_no_skill(shed):
         found.tables["metrics"].query("set == 'test' and grouping == 'average'")["nse"].max() < 0.1
     )
     assert found.tables["metrics"].query("set == 'train' and model == 'rf'")["nse"].min() > 0.7
-    assert found.findings["cautions"][0].startswith("No model beats the baselines")
+    assert found.findings.cautions[0].startswith("No model beats the baselines")
 
 
 def test_the_factors_behind_the_target_are_found(shed):
     found = study(shed.with_every_kind())
-    assert found.findings["cautions"] == []
+    assert found.findings.cautions == []
     assert set(found.tables["importance"]["factor"][:2]) == {"elevation", "cover"}
-    cover = next(d for d in found.findings["drivers"] if d["factor"] == "cover")
-    assert cover["highest"] == (pytest.approx(shed.pins["rate"][::3].mean()), "bare")
+    cover = next(d for d in found.findings.drivers if d.factor == "cover")
+    assert cover.highest == (pytest.approx(shed.pins["rate"][::3].mean()), "bare")
 
 
 def test_the_baselines_and_spread_meet_their_closed_forms(shed):

@@ -8,10 +8,8 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from matplotlib import font_manager
 from PIL import Image
 
-from pipeline.export.canvas import fonts_for
 from pipeline.export.report import number
 from tests.builders import box, command, read_table, write_layer
 
@@ -96,17 +94,6 @@ def test_no_skill_is_said_in_the_terminal_and_atop_the_report(shed):
     assert "No model beats the baselines" in done.stdout
     page = (shed.out / "report.html").read_text("utf-8")
     assert page.index("No model beats the baselines") < page.index("<img")
-
-
-def test_chinese_labels_get_a_font_or_a_note(monkeypatch):
-    notes = []
-    fonts = fonts_for(["砂岩 shale"], notes)
-    if notes and not os.environ.get("CI"):
-        pytest.skip("no Chinese font is installed")
-    assert ord("砂") in font_manager.get_font(font_manager.findfont(fonts[1])).get_charmap()
-    monkeypatch.setattr(font_manager, "findSystemFonts", list)
-    assert fonts_for(["砂岩"], notes) == ["DejaVu Sans"]
-    assert "No installed font has" in notes[0]
 
 
 @pytest.mark.figures

@@ -106,7 +106,7 @@ def test_applicability_follows_the_published_index(shed):
     assert 0.02 < (~expected).mean() < 0.9
     found = Applicability.fit(sites, weights, fold)
     assert np.array_equal(found.holds(sites, places), expected)
-    assert not replace(found, reach=0.0).holds(sites, places).any()
+    assert not replace(found, squared_threshold=0.0).holds(sites, places).any()
 
 
 def test_a_class_that_no_site_has_and_heights_far_past_the_sites_are_outside(shed):
@@ -178,7 +178,7 @@ def test_a_weak_map_model_is_not_hidden_by_a_strong_other(shed):
     inputs = shed.load()
     with Runner() as runner:
         found = run_study(inputs, runner)
-    assert found.findings["cautions"][0].startswith("The erosion map does not beat")
+    assert found.findings.cautions[0].startswith("The erosion map does not beat")
 
 
 def test_the_sea_floor_is_neither_applicable_nor_proposed(shed):

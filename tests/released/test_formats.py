@@ -1,42 +1,81 @@
 """What users stored with a release must keep opening. Never remake these files; add a format.
 
-Each format's folder has the project file, run.json and model.json files of runs on the synthetic
-`Watershed().with_every_kind()`, with the paths of the machine taken out.
+In each format's folder, folder.zip holds the inputs and the whole result of a run on a strip of the
+synthetic `Watershed().with_every_kind()`. The model_*.json files are of runs on all of it, one for
+each model. The paths of the machine are taken out.
 """
 
 import json
+import re
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import pipeline
+from tests.builders import contents, read_raster
 
 HERE = Path(__file__).parent
 
 
-def restore(shed, stored):
+@pytest.fixture(params=sorted(HERE.glob("*/folder.zip")), ids=lambda path: path.parent.name)
+def released(request, shed, tmp_path):
+    """A project and its result. `shed` is asked for since it turns the figures off."""
+    shutil.unpack_archive(request.param, tmp_path / "released")
+    return tmp_path / "released" / "inputs", tmp_path / "released" / "out"
+
+
+def erosion(folder, suffix=""):
+    return read_raster(folder / "maps" / f"erosion{suffix}.tif")
+
+
+def test_a_stored_run_is_applied_and_left_as_it_was(released, tmp_path):
+    project, stored = released
+    before = contents(stored)
+    applied = pipeline.apply(stored, project, tmp_path / "applied")
+    assert contents(stored) == before
+    error = applied.summary.map.skill.repeated.rmse
+    for suffix in ("", "_low", "_high"):
+        moved = erosion(applied.folder, suffix) - erosion(stored, suffix)
+        assert np.sqrt(np.mean(moved**2)) < 0.25 * error
+
+
+def test_a_stored_run_is_compared(released, tmp_path):
+    project, stored = released
+    new = pipeline.run(project, tmp_path / "new").folder
+    change = pipeline.compare(stored, new, tmp_path / "change").summary
+    assert change.mean_change == pytest.approx((erosion(new) - erosion(stored)).mean(), abs=1e-6)
+
+
+def test_a_stored_run_is_run_again_and_leaves_nothing_behind(released, tmp_path):
+    project, stored = released
+    clean = pipeline.run(project, tmp_path / "clean").folder
+    assert pipeline.run(project, stored).warnings == []
+    assert contents(stored).keys() == contents(clean).keys()
+    assert np.array_equal(erosion(stored), erosion(clean))
+
+
+@pytest.mark.parametrize("stored", sorted(HERE.glob("*/model_*.json")), ids=lambda path: path.stem)
+def test_a_format_1_model_is_trained_again_and_draws_the_map_that_it_drew(shed, stored, tmp_path):
     shed.with_every_kind().save()
     (shed.out / "model").mkdir(parents=True)
     shutil.copy(stored.with_name("run.json"), shed.out)
     shutil.copy(stored, shed.out / "model" / "model.json")
-    return shutil.copy(stored.with_name("project.toml"), shed.folder)
+    project = shutil.copy(stored.with_name("project.toml"), shed.folder)
+    result = pipeline.apply(shed.out, project, tmp_path / "applied")
+    found = result.summary.map
+    expected = json.loads(stored.with_name("maps.json").read_text("utf-8"))[found.model]
+    figures = [found.mean_rate, *found.mean_bounds, found.share_applicable]
+    assert figures == pytest.approx(expected, rel=5e-3)
+    assert abs(float(re.search(r"moved by (\S+)", result.warnings[-1])[1])) < 0.01
 
 
-@pytest.mark.parametrize("stored", sorted(HERE.glob("*/model_*.json")), ids=lambda path: path.stem)
-def test_a_stored_model_draws_the_map_that_it_drew(shed, stored, tmp_path):
-    found = pipeline.apply(shed.out, restore(shed, stored), tmp_path / "applied").record["map"]
-    expected = json.loads(stored.with_name("maps.json").read_text("utf-8"))[found["model"]]
-    assert [found["mean_rate"], *found["mean_bounds"], found["share_applicable"]] == pytest.approx(
-        expected, rel=5e-3
-    )
-
-
-@pytest.mark.parametrize("stored", sorted(HERE.glob("*/model_linear.json")))
-def test_a_stored_run_can_be_run_again(shed, stored):
-    record = pipeline.run(restore(shed, stored), shed.out).record
-    earlier = json.loads(stored.with_name("run.json").read_text("utf-8"))
-    assert record["findings"]["scores"]["linear"] == pytest.approx(
-        earlier["findings"]["scores"]["linear"]
-    )
-    assert not (shed.out / "run.yours.json").exists()
+def test_a_format_1_model_with_another_seed_is_not_refused(shed, tmp_path):
+    shutil.unpack_archive(HERE / "format_1" / "folder.zip", tmp_path / "released")
+    path = tmp_path / "released" / "out" / "model" / "model.json"
+    model = json.loads(path.read_text("utf-8"))
+    model["predictor"]["recipe"] |= {"model": "rf", "seed": 7}
+    path.write_text(json.dumps(model))
+    result = pipeline.apply(path.parents[1], path.parents[2] / "inputs", tmp_path / "applied")
+    assert float(re.search(r"typically by ([\d.]+)", result.warnings[-1])[1]) > 0.1

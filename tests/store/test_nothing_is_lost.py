@@ -19,9 +19,9 @@ posix = pytest.mark.skipif(os.name == "nt", reason="uses POSIX signals and limit
 PAUSING = """
 import itertools, pathlib, sys, time
 from pipeline.cli import main
-from pipeline.export import results
+from pipeline.export import documents
 from pipeline.maps.geotiff import GeoTiff
-results.save = lambda *given: given[-1].touch()
+documents.save = lambda *given: given[-1].touch()
 owner, name = {"drawing": (GeoTiff, "write"), "swapping": (pathlib.Path, "replace")}[sys.argv[1]]
 real, calls = getattr(owner, name), itertools.count(1)
 def pausing(*given):

@@ -12,7 +12,7 @@ from affine import Affine
 import pipeline
 from pipeline import InputError
 from pipeline.formats.files import members
-from pipeline.store import digests, record
+from pipeline.store import digests, provenance
 from tests.builders import (
     CRS,
     NORTH,
@@ -67,7 +67,7 @@ def setting(table, **values):
     return lambda shed: shed.settings.setdefault(table, {}).update(values)
 
 
-MODELS = {"model/trials_linear.npy", "model/trials_tree.npy"}
+MODELS = {"model/trials_linear.npz", "model/trials_tree.npz"}
 CHANGES = {
     "vrt member": (
         lambda s: edit_raster(s, "dem.tif", lambda z: z * 1.1),
@@ -110,7 +110,7 @@ CHANGES = {
         "models.use",
         {*MODELS, "maps/erosion.tif"},
     ),
-    "map model": (setting("maps", model="tree"), "maps.model", {"model/importance.npy"}),
+    "map model": (setting("maps", model="tree"), "maps.model", {"model/importance.npz"}),
     "density": (
         setting("maps", bulk_density=1.3),
         "maps.bulk_density",
@@ -154,7 +154,7 @@ def test_with_nothing_changed_nothing_runs_and_no_heavy_library_loads(shed):
 
 def test_new_code_redoes_everything(shed, monkeypatch):
     shed.run()
-    for module in (digests, record):
+    for module in (digests, provenance):
         monkeypatch.setattr(module, "code_digest", lambda: "another")
     rerun = shed.run().record["rerun"]
     assert (rerun["reused"], rerun["changed"]) == ([], ["the version of rillmap or its libraries"])

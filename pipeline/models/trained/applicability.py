@@ -126,7 +126,9 @@ def _nearest(
                     squared[place] += step * step if step * step < cap else cap
             unsettled = 0
             for place in range(BATCH):
-                nearest[place] = squared[place] if squared[place] < nearest[place] else nearest[place]
+                nearest[place] = (
+                    squared[place] if squared[place] < nearest[place] else nearest[place]
+                )
                 unsettled += nearest[place] > near_enough
             if not unsettled:
                 first_site = site
