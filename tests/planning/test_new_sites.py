@@ -30,8 +30,9 @@ def test_the_joint_variance_agrees_with_the_maps_spread():
     rows = rng.uniform(size=(90, 3))
     model = make_model("gp", (None,)).fit(rows[:40], np.sin(5 * rows[:40]).sum(axis=1))
     covariance, noise = model.covariance(rows[40:])
-    _, variance = model.posterior_.at(model.inputs_.points(rows[40:]), np.empty((0, 50), int))
-    amplitude = model.posterior_.solution.amplitude
+    coordinates = model.feature_map_.coordinates(rows[40:])
+    _, variance = model.posterior_.predict(coordinates, np.empty((0, 50), int))
+    amplitude = model.posterior_.amplitude
     assert amplitude * (covariance.diagonal() + noise) == pytest.approx(variance, rel=2e-3)
 
 
