@@ -10,6 +10,7 @@ from pipeline.factors.places import Places
 from pipeline.formats.summary import Summary
 
 DEM = "the DEM"
+FARTHEST_KM = 100  # A layer that is all farther from the watershed has the wrong CRS.
 
 Labels = tuple[str, ...] | None
 ValuesAt = Callable[[Places], np.ndarray]
@@ -43,16 +44,17 @@ class Factor:
     surveyed: np.ndarray | None = None  # what the crew recorded at each pin site
     unvisited: np.ndarray | None = None  # what the map would hold at each site, had nobody been
     # These describe what was understood while loading, and decide no value.
+    extremes: tuple[float, ...] = ()  # the least and greatest of a quantity from a file
     summaries: tuple[Summary, ...] = ()
     notes: tuple[str, ...] = ()
     derived: tuple[DerivedLayer, ...] = ()
 
     def at_sites(self, sites: Sequence[Places]) -> np.ndarray:
-        """Return one value for each site."""
-        if self.at is None:
+        """Return one value for each site: what was surveyed there, or else what is mapped."""
+        if self.surveyed is not None or self.at is None:
             return np.asarray(self.surveyed, float)
         return np.array([self.at(site).item() for site in sites], float)
 
     def without_description(self) -> "Factor":
         """Return the factor alone, so that a changed note cannot make a rerun draw it again."""
-        return replace(self, summaries=(), notes=(), derived=())
+        return replace(self, extremes=(), summaries=(), notes=(), derived=())

@@ -35,6 +35,13 @@ class Context:
         x, y = np.vstack([self.site_xy, (west, south), (east, north)]).T
         return x.min(), y.min(), x.max(), y.max()
 
+    @property
+    def rate_unit(self) -> str | None:
+        """The unit of the measured rates, and so of the maps. None where there are no rates."""
+        if self.trained is not None:
+            return self.trained.unit
+        return self.pins.unit if self.pins else None
+
     def pins_for(self, key: str) -> Pins:
         """Return the pins, for a factor that cannot be made without them."""
         if self.pins is None:

@@ -6,11 +6,11 @@ import numpy as np
 import pyproj
 import shapely
 
-from pipeline.core.errors import counted
+from pipeline.core.errors import InputError, counted
 from pipeline.core.grid import Bounds
 from pipeline.core.kernels.distance import Segments
 from pipeline.core.kernels.polygons import Polygons
-from pipeline.factors.base import Factor
+from pipeline.factors.base import FARTHEST_KM, Factor
 from pipeline.factors.context import Context
 from pipeline.factors.kind import FactorSettings
 from pipeline.factors.places import Places
@@ -68,11 +68,12 @@ class Distance(FactorSettings, PointSource):
         name = self.path.name
         crs = crs_label(layer.crs)
         sample = distance_to.on(scan.xs, scan.ys, scan.sampled)[scan.sampled]
+        nearest_km = sample.min() / 1000
+        found = f"{name}: its nearest feature is {nearest_km:,.1f} km from the watershed."
+        if nearest_km > FARTHEST_KM:
+            raise InputError(f"{found} Check {key}.crs (now {crs}), or remove the factor.")
         if sample.min() > np.ptp(sample):
-            notes.append(
-                f"{name}: its nearest feature is {sample.min() / 1000:,.1f} km from the "
-                f"watershed. If that is wrong, check {key}.crs (now {crs})."
-            )
+            notes.append(f"{found} If that is wrong, check {key}.crs (now {crs}).")
         count = counted(len(layer.geometry), "feature")
         cover = _share_within(scan, shapely.total_bounds(layer.geometry))
         summary = Summary(key, name, crs, count, value_range(sample, "m away"), cover)

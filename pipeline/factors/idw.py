@@ -11,8 +11,9 @@ from pipeline.core.errors import InputError, counted
 from pipeline.core.grid import Grid
 from pipeline.core.kernels.idw import Surfaces
 from pipeline.core.limits import within_limit
-from pipeline.factors.base import Factor
+from pipeline.factors.base import FARTHEST_KM, Factor
 from pipeline.factors.context import Context
+from pipeline.factors.fill_codes import refuse_fill_code_in
 from pipeline.factors.interpolated import Interpolated
 from pipeline.factors.kind import FactorSettings
 from pipeline.field.gauges import GaugeSource, noting_blanks, read_gauges
@@ -23,8 +24,6 @@ from pipeline.formats.points import Points
 from pipeline.formats.sources import InputPath
 from pipeline.formats.summary import Summary, value_range
 from pipeline.terrain.loading import Terrain
-
-FARTHEST_KM = 100  # Points that are all farther from the watershed have the wrong CRS.
 
 
 class Idw(FactorSettings, GaugeSource):
@@ -50,6 +49,10 @@ class Idw(FactorSettings, GaugeSource):
     def pins_column(self) -> str | None:
         return None if self.path else self.value
 
+    @property
+    def needs_pins(self) -> bool:
+        return self.path is None
+
     def check(self, key: str, pins: Pins | None) -> None:
         if self.path:
             read_gauges(self, key, None, None, [])
@@ -65,13 +68,15 @@ class Idw(FactorSettings, GaugeSource):
         else:
             points, values = self._read_sites(key, context.pins_for(key), notes)
         within_limit("points", len(values), points.table.name, "Keep those near the watershed.")
+        if self.value and not self.date:
+            refuse_fill_code_in(points.table, self.value, values)
         known = ~np.isnan(values)
         surface = Surfaces.of(
             points.x[known], points.y[known], values[known], self.power, self.neighbours
         )
         summary = self._summary(key, terrain, points, surface)
         unvisited = None
-        if self.pins_column:
+        if self.needs_pins:
             unvisited = _leave_one_spot_out(key, surface, points, terrain.area.grid)
         return Factor(
             Interpolated(surface),
@@ -79,6 +84,7 @@ class Idw(FactorSettings, GaugeSource):
             source=points.table.name,
             reads_dem=False,
             unvisited=unvisited,
+            extremes=(surface.values.min(), surface.values.max()),
             summaries=(summary,),
             notes=tuple(notes),
         )
@@ -110,7 +116,7 @@ class Idw(FactorSettings, GaugeSource):
 def _leave_one_spot_out(key: str, surface: Surfaces, sites: Points, grid: Grid) -> np.ndarray:
     """Return each site's value as the surface would give it, had nobody sampled that spot."""
     xy = np.column_stack([sites.x, sites.y])
-    spot_of_site = spots(xy * grid.unit_m)
+    spot_of_site = spots(xy * grid.unit_m, min(grid.cell_m))
     _, nearest_site = KDTree(xy).query(np.column_stack([surface.x, surface.y]))
     spot_of_point = spot_of_site[nearest_site]
     if len(np.unique(spot_of_point)) < 2:

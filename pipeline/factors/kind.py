@@ -21,6 +21,21 @@ class FactorSettings(Settings):
         """The column of the pins table that it is made from, if any."""
         return None
 
+    @property
+    def is_mapped(self) -> bool:
+        """Whether it has values away from the sites."""
+        return True
+
+    @property
+    def needs_pins(self) -> bool:
+        """Whether its values away from the sites are made from the pins."""
+        return False
+
+    @property
+    def land_shares(self) -> dict[str, float] | None:
+        """The share of the land that each class has, where that is given in place of a map."""
+        return None
+
     def defining_keys(self) -> dict[str, Any]:
         """Return those of its own keys that must stay the same for a model to be applied."""
         if isinstance(self, FileSource):

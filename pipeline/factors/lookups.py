@@ -7,11 +7,11 @@ import numpy as np
 from pipeline.core.errors import InputError, listed
 from pipeline.factors.polygons import GAP
 from pipeline.formats.labels import label_key
-from pipeline.formats.sources import Source
 from pipeline.formats.table import Table
-from pipeline.formats.table_files import read_table
 
 Lookup = dict[str, float]  # by the `label_key` of each class
+# The usual names of a column of classes: InVEST's, and that of a raster's attribute table.
+CLASS_COLUMNS = ("lucode", "value")
 
 
 def lookup_of(key: str, pairs: Iterable[tuple[str, float]]) -> Lookup:
@@ -24,21 +24,41 @@ def lookup_of(key: str, pairs: Iterable[tuple[str, float]]) -> Lookup:
     return lookup
 
 
-def read_lookup(source: Source, key: str, term: str) -> Lookup:
-    """Read a table of classes and their numbers. `term`, such as "c", names the numbers' column."""
-    table = read_table(source, f"{key}.lookup_table")
-    numbers = table.numbers(_number_column(table, term))
-    return lookup_of(key, zip(table.text(0), numbers, strict=True))
+def lookup_in(table: Table, key: str, term: str, levels: tuple[str, ...]) -> Lookup:
+    """Return a table's numbers for these levels. `term`, such as "c", names the numbers' column."""
+    number_column = _number_column(table, term)
+    labels = table.text(_class_column(table, number_column, levels))
+    return lookup_of(key, zip(labels, table.numbers(number_column), strict=True))
+
+
+def _class_column(table: Table, number_column: int, levels: tuple[str, ...]) -> int:
+    """Return the column that holds most of the levels; of equals, one so named, or the first."""
+    wanted = {label_key(level) for level in levels}
+
+    def fitness(column: int) -> tuple[int, bool]:
+        held = wanted.intersection(map(label_key, table.text(column)))
+        return len(held), label_key(table.columns[column]) in CLASS_COLUMNS
+
+    others = [column for column in range(len(table.columns)) if column != number_column]
+    return max(others, key=fitness)
 
 
 def _number_column(table: Table, term: str) -> int:
     names = (term, f"{term}_factor", f"usle_{term}")
     named = [index for index, column in enumerate(table.columns) if label_key(column) in names]
-    if len(named) == 1:
+    if len(named) == 1 and len(table.columns) > 1:
         return named[0]
     if len(table.columns) == 2:
         return 1
-    raise InputError(f"{table.name}: needs classes first, and their numbers in a column '{term}'.")
+    raise InputError(
+        f"{table.name}: needs a column of classes, and their numbers in one named '{term}'."
+    )
+
+
+def by_level(numbers: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    """Return the number of each level index, and NaN for a NaN."""
+    with_nan_last = np.append(numbers, numbers.dtype.type("nan"))
+    return with_nan_last[np.nan_to_num(levels, nan=len(numbers)).astype(int)]
 
 
 def numbers_by_level(key: str, levels: tuple[str, ...], lookup: Lookup) -> np.ndarray:

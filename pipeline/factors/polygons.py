@@ -10,6 +10,7 @@ from pipeline.core.kernels.polygons import Polygons
 from pipeline.core.limits import within_limit
 from pipeline.factors.base import Factor
 from pipeline.factors.context import Context
+from pipeline.factors.fill_codes import refuse_fill_code_in
 from pipeline.factors.kind import FactorSettings
 from pipeline.factors.places import Places
 from pipeline.field.pins import Pins
@@ -71,6 +72,7 @@ class PolygonLayer(FactorSettings, Source):
             palette="category" if levels else "number",
             source=table.name,
             reads_dem=False,
+            extremes=() if levels else (np.nanmin(values), np.nanmax(values)),
             summaries=(summary,),
             notes=tuple(notes),
         )
@@ -78,7 +80,9 @@ class PolygonLayer(FactorSettings, Source):
     def _values(self, key: str, table: Table) -> tuple[np.ndarray, tuple[str, ...] | None]:
         """Return each polygon's number or level index, NaN if it is blank, and the levels."""
         if not self.categorical:
-            return table.numbers(self.value), None
+            numbers = table.numbers(self.value)
+            refuse_fill_code_in(table, self.value, numbers)
+            return numbers, None
         codes, levels = fold_labels(table.text(self.value))
         fix = f"Is {key}.value an id? For a quantity, set categorical = false."
         within_limit("classes", len(levels), f"{table.name}, column '{self.value}'", fix)

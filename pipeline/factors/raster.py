@@ -11,11 +11,13 @@ from pipeline.core.grid import Grid
 from pipeline.core.limits import within_limit
 from pipeline.factors.base import Factor
 from pipeline.factors.context import Context
+from pipeline.factors.fill_codes import refuse_fill_code
 from pipeline.factors.kind import FactorSettings
 from pipeline.factors.places import Places
 from pipeline.field.pins import Pins
+from pipeline.formats import units
 from pipeline.formats.crs import crs_label
-from pipeline.formats.raster import open_raster
+from pipeline.formats.raster import Raster, open_raster
 from pipeline.formats.resampling import Aligned, align
 from pipeline.formats.sources import RasterSource
 from pipeline.formats.summary import Summary, value_range
@@ -43,7 +45,7 @@ class RasterValues:
 class _TileScan:
     """What one tile of the raster holds within the watershed."""
 
-    values: np.ndarray  # a category's distinct values, or a quantity's least and greatest
+    values: np.ndarray  # a category's distinct values, or those at the ends of a quantity's range
     cells_with_value: int
     digest: bytes
 
@@ -63,8 +65,7 @@ class RasterLayer(FactorSettings, RasterSource):
         crs = crs_label(raster.crs)
         aligned = align(raster, area.grid, smooth=not self.categorical)
 
-        tiles = list(area.grid.tiles(SCAN_TILE))
-        scans = list(context.runner.map(partial(self._scan, key, aligned, area), tiles))
+        scans = self._scan(key, aligned, context)
         cells_with_value = sum(scan.cells_with_value for scan in scans)
         if not cells_with_value:
             raise InputError(
@@ -75,8 +76,10 @@ class RasterLayer(FactorSettings, RasterSource):
         found += [aligned.read(area.grid.cell_at(x, y)).ravel() for x, y in context.site_xy]
         values = self._distinct(key, raster.name, np.concatenate(found))
 
+        extremes = () if self.categorical else self._extremes(key, aligned, values, context)
+
         levels = tuple(map(_class_label, values)) if self.categorical else None
-        unit = raster.unit if self.unit is None else self.unit
+        unit = self._unit(key, raster)
         size = f"{raster.width:,} x {raster.height:,} cells"
         described = listed(levels) if levels else value_range(values, unit)
         cover = min(cells_with_value / context.terrain.scan.cells, 1)
@@ -88,10 +91,44 @@ class RasterLayer(FactorSettings, RasterSource):
             palette="category" if levels else "number",
             source=raster.name,
             reads_dem=False,
+            extremes=extremes,
             summaries=(Summary(key, raster.name, crs, size, described, cover),),
         )
 
-    def _scan(self, key: str, aligned: Aligned, area: Area, tile: Grid) -> _TileScan:
+    def _extremes(
+        self, key: str, aligned: Aligned, values: np.ndarray, context: Context
+    ) -> tuple[float, ...]:
+        """Return the ends of the range of the file's own values, and refuse a fill code there."""
+        if aligned.offset is None:
+            # Interpolation blends a fill code away, and may overshoot beside a gap.
+            nearest = align(aligned.raster, context.terrain.area.grid, smooth=False)
+            values = np.concatenate([scan.values for scan in self._scan(key, nearest, context)])
+        if self.nodata is None:
+            refuse_fill_code(values, aligned.raster.name, key)
+        return (values.min(), values.max()) if len(values) else ()
+
+    def _unit(self, key: str, raster: Raster) -> str:
+        """Return the setting's unit, or else the file's. Two known units must agree."""
+        if self.unit is None:
+            return raster.unit
+        in_setting = units.parse(self.unit)
+        in_file = units.parse(raster.unit)
+        # Rain in kg/m2 is rain in mm, so a mass and a depth are left to the user's word.
+        if not in_setting or not in_file or in_setting.by_mass != in_file.by_mass:
+            return self.unit
+        if not in_setting.agrees_with(in_file):
+            raise InputError(
+                f"{raster.name}: says that it is in {raster.unit}, but {key}.unit is "
+                f"'{self.unit}'. Remove the setting, or correct the file."
+            )
+        return self.unit
+
+    def _scan(self, key: str, aligned: Aligned, context: Context) -> list[_TileScan]:
+        area = context.terrain.area
+        tiles = list(area.grid.tiles(SCAN_TILE))
+        return list(context.runner.map(partial(self._scan_tile, key, aligned, area), tiles))
+
+    def _scan_tile(self, key: str, aligned: Aligned, area: Area, tile: Grid) -> _TileScan:
         inside = area.within_boundary(tile.xs, tile.ys)
         values = aligned.read(tile)[inside] if inside.any() else np.empty(0, np.float32)
         return _TileScan(
@@ -101,15 +138,24 @@ class RasterLayer(FactorSettings, RasterSource):
         )
 
     def _distinct(self, key: str, name: str, values: np.ndarray) -> np.ndarray:
-        """Return a category's distinct values, or a quantity's least and greatest."""
+        """Return a category's distinct values, or those at the ends of a quantity's range."""
         values = values[~np.isnan(values)]
         if not len(values):
             return values
         if not self.categorical:
-            return np.array([values.min(), values.max()])
+            return _two_at_each_end(values)
         codes = np.unique(values)
         within_limit("classes", len(codes), name, f"If it is a quantity, drop {key}.categorical.")
         return codes
+
+
+def _two_at_each_end(values: np.ndarray) -> np.ndarray:
+    """Return the two least and the two greatest distinct values, without sorting them all."""
+    least = values.min()
+    greatest = values.max()
+    next_least = values.min(where=values > least, initial=greatest)
+    next_greatest = values.max(where=values < greatest, initial=least)
+    return np.unique([least, next_least, next_greatest, greatest])
 
 
 def _class_label(code: float) -> str:

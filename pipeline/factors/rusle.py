@@ -1,4 +1,4 @@
-"""RUSLE, R x K x LS x C x P, in mm/yr."""
+"""RUSLE, R x K x LS x C x P, in the unit of the measured rates."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,14 +8,14 @@ import numpy as np
 from pipeline.core.errors import InputError, Problems
 from pipeline.factors.base import Factor, ValuesAt
 from pipeline.factors.context import Context
+from pipeline.factors.erosivity import FORMULAS, millimetres_a_year
 from pipeline.factors.flow_area import ContributingArea
-from pipeline.factors.kind import FactorSettings
-from pipeline.factors.lookups import Lookup, lookup_of, numbers_by_level, read_lookup
+from pipeline.factors.lookups import Lookup, by_level, lookup_in, lookup_of, numbers_by_level
 from pipeline.factors.ls import LengthAndSteepness
 from pipeline.factors.places import Places
-from pipeline.factors.polygons import PolygonLayer
-from pipeline.factors.raster import RasterLayer
-from pipeline.factors.rusle_settings import TONNES_A_HECTARE, RusleSettings, Term
+from pipeline.factors.rusle_settings import RusleSettings, Term
+from pipeline.formats import units
+from pipeline.formats.table_files import read_table
 from pipeline.terrain.loading import Terrain
 
 # The greatest value of each term in SI units, and the usual reason for a value beyond it.
@@ -26,21 +26,6 @@ GREATEST = {
     "p": (1, "a ratio, not a percentage or a class; classes need a lookup"),
 }
 CHECKED_PLACES = 200
-
-
-def renard_freimund(rain_mm: np.ndarray) -> np.ndarray:
-    """Return R by Renard and Freimund (1994), for the continental United States."""
-    dry = 0.0483 * rain_mm.clip(0) ** 1.61
-    wet = 587.8 - 1.219 * rain_mm + 0.004105 * rain_mm**2
-    return np.where(rain_mm > 850, wet, dry)
-
-
-def lo(rain_mm: np.ndarray) -> np.ndarray:
-    """Return R by Lo et al. (1985), for Hawaii."""
-    return 38.46 + 3.48 * rain_mm
-
-
-FORMULAS = {"renard_freimund": renard_freimund, "lo": lo}
 
 
 @dataclass(frozen=True)
@@ -54,22 +39,27 @@ class Constant:
 
 
 @dataclass(frozen=True)
-class TermValues:
-    """Gives R, K, C or P at each place, from its source's values."""
+class LookedUp:
+    """Gives the number of each place's class."""
 
-    source: ValuesAt
-    numbers: np.ndarray | None  # for each level of a source that has classes
-    formula: str | None
+    classes: ValuesAt
+    numbers: np.ndarray  # for each level
 
     def __call__(self, places: Places) -> np.ndarray:
-        values = np.asarray(places.values(self.source), float)
-        if self.numbers is not None:
-            # A place without a class takes the NaN that is added after the last level.
-            levels = np.nan_to_num(values, nan=len(self.numbers)).astype(int)
-            return np.append(self.numbers, np.nan)[levels]
-        if self.formula:
-            return FORMULAS[self.formula](values)
-        return values
+        return by_level(self.numbers, places.values(self.classes))
+
+
+@dataclass(frozen=True)
+class Erosivity:
+    """Gives R from the rain at each place."""
+
+    rain: ValuesAt
+    mm_a_year: float  # in one unit of the rain
+    formula: str
+
+    def __call__(self, places: Places) -> np.ndarray:
+        rain = np.asarray(places.values(self.rain), float)
+        return FORMULAS[self.formula](rain * self.mm_a_year)
 
 
 @dataclass(frozen=True)
@@ -82,32 +72,38 @@ class SoilLoss:
     def __call__(self, places: Places) -> np.ndarray:
         loss = np.full(places.cells.shape, 1 / self.tonnes_a_hectare)
         for term in self.terms:
-            loss *= term(places)
-        return loss.astype(np.float32)
+            loss *= places.values(term)
+        # Beside a gap, an interpolated term may fall just below zero.
+        return np.maximum(loss, 0).astype(np.float32)
 
 
 def load_rusle(
-    settings: RusleSettings, factors: Mapping[str, Factor], bulk_density: float, context: Context
+    settings: RusleSettings,
+    factors: Mapping[str, Factor],
+    unit: str,
+    tonnes_a_hectare: float,
+    context: Context,
 ) -> Factor:
-    """Return RUSLE's soil loss. Its terms may be made from the `factors` that are loaded."""
+    """Return RUSLE's soil loss in `unit`, one of which is `tonnes_a_hectare` t/ha/yr.
+
+    Its terms may be made from the `factors` that are loaded.
+    """
     problems = Problems()
     sources = []
     terms: list[ValuesAt] = []
     for name, term in settings.terms.items():
         with problems.collect():
-            lookup = _lookup(name, term)
             source = _source(name, term, factors, context)
-            values = _term_values(name, term, source, lookup)
-            _check_range(name, values, context.terrain)
-            sources.append(source)
-            terms.append(values)
+            terms.append(_term(name, term, source, context.terrain))
+            if term.path:
+                sources.append(source)
     problems.raise_any()
 
     contributing_area = ContributingArea.of(context.terrain.drainage)
     terms.append(LengthAndSteepness(contributing_area, settings.max_length))
     return Factor(
-        SoilLoss(tuple(terms), bulk_density * TONNES_A_HECTARE),
-        unit="mm/yr",
+        SoilLoss(tuple(terms), tonnes_a_hectare),
+        unit=unit,
         palette="erosion",
         source="the inputs of [rusle]",
         summaries=tuple(summary for source in sources for summary in source.summaries),
@@ -120,16 +116,17 @@ def check_rusle(settings: RusleSettings) -> None:
     problems = Problems()
     for name, term in settings.terms.items():
         with problems.collect():
-            _lookup(name, term)
+            _lookup(name, term, ())
             if term.path:
-                _file_settings(term).check(f"rusle.{name}", None)
+                term.as_factor(term.has_lookup).check(f"rusle.{name}", None)
     problems.raise_any()
 
 
-def _lookup(name: str, term: Term) -> Lookup:
+def _lookup(name: str, term: Term, levels: tuple[str, ...]) -> Lookup:
     key = f"rusle.{name}"
     if term.lookup_table:
-        return read_lookup(term.lookup_table, key, name)
+        table = read_table(term.lookup_table, f"{key}.lookup_table")
+        return lookup_in(table, key, name, levels)
     return lookup_of(key, (term.lookup or {}).items())
 
 
@@ -139,38 +136,43 @@ def _source(name: str, term: Term, factors: Mapping[str, Factor], context: Conte
     if term.number is not None:
         return Factor(Constant(term.number))
     if term.factor is None:
-        return _file_settings(term).load(key, context)
+        return term.as_factor(term.has_lookup).load(key, context)
     factor = factors.get(term.factor)
     if factor is None or factor.at is None:
         raise InputError(f"{key}.factor: '{term.factor}' is not a mapped factor of this project.")
-    return factor.without_description()
+    return factor
 
 
-def _file_settings(term: Term) -> FactorSettings:
-    """Return the settings of the polygon or raster factor that reads a term's file."""
-    kind = PolygonLayer if term.value else RasterLayer
-    keys = term.model_dump(include=set(kind.model_fields), exclude_none=True)
-    has_classes = bool(term.lookup or term.lookup_table)
-    return kind.model_validate(keys | {"kind": "", "categorical": has_classes})
-
-
-def _term_values(name: str, term: Term, source: Factor, lookup: Lookup) -> TermValues:
+def _term(name: str, term: Term, source: Factor, terrain: Terrain) -> ValuesAt:
+    """Return R, K, C or P as made from its source, once its values are seen to be possible."""
     key = f"rusle.{name}"
+    assert source.at is not None
     if term.formula and name != "r":
         raise InputError(f"{key}.formula: only r comes from a formula.")
-    if source.levels and not lookup:
+    if source.levels and not term.has_lookup:
         raise InputError(f"{key}: its source has classes, which need a lookup.")
-    if lookup and not source.levels:
+    if term.has_lookup and not source.levels:
         raise InputError(f"{key}: its source is a quantity, which takes no lookup.")
-    numbers = numbers_by_level(key, source.levels, lookup) if source.levels else None
-    assert source.at is not None
-    return TermValues(source.at, numbers, term.formula)
+
+    if source.levels:
+        numbers = numbers_by_level(key, source.levels, _lookup(name, term, source.levels))
+        _check_range(name, numbers)
+        return LookedUp(source.at, numbers)
+    values = np.array(source.extremes, float) if source.extremes else _sample(source.at, terrain)
+    if not term.formula:
+        _check_range(name, values)
+        return source.at
+    in_header = units.in_header(term.value or "")
+    stated = [source.unit, in_header.name if in_header else ""]
+    mm_a_year = millimetres_a_year(values, term.unit, stated)
+    _check_range(name, FORMULAS[term.formula](values * mm_a_year))
+    return Erosivity(source.at, mm_a_year, term.formula)
 
 
-def _check_range(name: str, term: TermValues, terrain: Terrain) -> None:
-    values = _sample(term, terrain) if term.numbers is None else term.numbers
+def _check_range(name: str, values: np.ndarray) -> None:
     greatest, unit = GREATEST[name]
-    wrong = values[(values < 0) | (values > greatest)]
+    # A raster holds the greatest value in single precision, and so perhaps a little more.
+    wrong = values[(values < 0) | (values > greatest * (1 + 1e-6))]
     if len(wrong):
         raise InputError(
             f"rusle.{name}: has {wrong[0]:.4g}, but runs from 0 to {greatest:,} as {unit}."

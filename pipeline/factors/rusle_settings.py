@@ -5,22 +5,27 @@ from typing import Any, ClassVar, Literal, Self
 from pydantic import Field, model_validator
 
 from pipeline.factors.kind import FactorSettings
+from pipeline.factors.layer_source import LayerSource
 from pipeline.formats.sources import InputPath, Settings, Source
 
 TONNES_A_HECTARE = 10  # in a millimetre of soil of 1 g/cm3
 
 
-class Term(Source):
+class Term(LayerSource):
     """One of R, K, C and P: a number, a raster, a polygon layer's column, or a factor."""
 
     number: float | None = None
     path: InputPath | None = None  # type: ignore[assignment]
-    value: str | None = None  # the layer's column; without it, `path` is a raster
-    band: int | None = Field(None, ge=1)
     factor: str | None = None
     lookup: dict[str, float] | None = None  # a number for each class
-    lookup_table: Source | None = None  # the same, as two columns
-    formula: Literal["renard_freimund", "lo"] | None = None  # R from annual rainfall in mm
+    lookup_table: Source | None = None  # the same, from a file
+    formula: Literal["renard_freimund", "lo"] | None = None  # R from annual rainfall
+    unit: str | None = None  # of that rainfall
+
+    @property
+    def has_lookup(self) -> bool:
+        """Whether its source is a map of classes, each of which stands for a number."""
+        return bool(self.lookup or self.lookup_table)
 
     @model_validator(mode="before")
     @classmethod
@@ -35,6 +40,8 @@ class Term(Source):
         conversions = (self.lookup, self.lookup_table, self.formula)
         if sum(conversion is not None for conversion in conversions) > 1:
             raise ValueError("takes only one of lookup, lookup_table and formula.")
+        if self.unit and not self.formula:
+            raise ValueError("unit is that of the rain in a formula. Terms must be in SI units.")
         return self
 
 

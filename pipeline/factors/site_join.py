@@ -70,22 +70,29 @@ def join_sites(
 
     xy = np.column_stack([pins.x, pins.y])
     rows = _complete_rows_by_position(xy, pins.measured, np.column_stack(list(found.values())))
-    spot = spots(xy[rows] * area.grid.unit_m)
+    spot = spots(xy[rows] * area.grid.unit_m, min(area.grid.cell_m))
     _check_enough(pins.table.name, pins.measured[rows], spot)
 
     columns = []
     values = []
     unvisited = []
     for name, factor in factors.items():
-        column, coded = _column(name, factor, found[name][rows])
-        columns.append(column)
-        values.append(coded)
-        unvisited.append(coded if factor.unvisited is None else factor.unvisited[rows])
+        at_sites = found[name][rows]
+        on_map = at_sites if factor.unvisited is None else factor.unvisited[rows]
+        levels = None
+        if factor.levels:
+            present = np.unique(at_sites)
+            levels = tuple(factor.levels[int(index)] for index in present)
+            at_sites = _renumbered(at_sites, present)
+            on_map = _renumbered(on_map, present)
+        columns.append(Column(name, factor.unit, levels, factor.at is not None, factor.classes))
+        values.append(at_sites)
+        unvisited.append(on_map)
     return Sites(
         ids=pins.ids[rows],
         xy=xy[rows],
         measured=pins.measured[rows],
-        unit=source.unit,
+        unit=pins.unit,
         columns=tuple(columns),
         values=np.column_stack(values),
         unvisited=np.column_stack(unvisited),
@@ -125,22 +132,21 @@ def _report_missing(
     problems.raise_any()
 
 
-def _column(name: str, factor: Factor, values: np.ndarray) -> tuple[Column, np.ndarray]:
-    """Return a factor's column and values, with a category renumbered to the sites' own levels."""
-    mapped = factor.at is not None
-    if factor.levels is None:
-        return Column(name, factor.unit, None, mapped, factor.classes), values
-    present, codes = np.unique(values.astype(int), return_inverse=True)
-    levels = tuple(factor.levels[index] for index in present)
-    return Column(name, factor.unit, levels, mapped), codes.astype(float)
+def _renumbered(levels: np.ndarray, present: np.ndarray) -> np.ndarray:
+    """Return each level's position among those `present`. Any other follows the last."""
+    return np.where(
+        np.isin(levels, present), np.searchsorted(present, levels), len(present)
+    ).astype(float)
 
 
 def _check_enough(name: str, measured: np.ndarray, spot: np.ndarray) -> None:
     count = len(np.unique(spot))
     if count < FEWEST_SITES:
+        grouped = " Sites within a cell's width, or in one tight group, are one place."
         raise InputError(
             f"{name}: too few sites. It has usable measurements at {counted(count, 'place')}, and "
             f"training and testing a model needs at least {FEWEST_SITES}."
+            f"{grouped if count < len(spot) else ''}"
         )
     if np.ptp(measured) == 0:
         raise InputError(f"{name}: every site measured {measured[0]:g}. Check pins.value.")

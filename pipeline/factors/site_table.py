@@ -18,6 +18,7 @@ class Column:
     levels: tuple[str, ...] | None  # of a category: those that some site has
     mapped: bool  # whether it is known away from the sites too
     classes: tuple[str, ...] | None = None  # of a number in classes
+    shares: tuple[float, ...] | None = None  # of the land, for each level of a survey category
 
     @property
     def labels(self) -> tuple[str, ...] | None:
@@ -38,7 +39,8 @@ class Sites:
     unit: str
     columns: tuple[Column, ...]
     values: np.ndarray  # a category as its index in the column's levels
-    unvisited: np.ndarray  # the values that a map would have there if nobody had been
+    # What the map would hold there, had nobody been. A class that no site has follows the last.
+    unvisited: np.ndarray
     spot: np.ndarray  # the same number for repeat measurements at one place
     file_order: np.ndarray  # the indices that put the rows back in the user's order
 
@@ -53,8 +55,8 @@ class Sites:
     @property
     def evidence(self) -> tuple[object, ...]:
         """All that a fit can depend on. Ids, names and the order of the user's rows are not."""
-        kinds = [(column.levels, column.mapped) for column in self.columns]
-        return self.xy, self.measured, self.values, self.unvisited, kinds
+        kinds = [(column.levels, column.mapped, column.shares) for column in self.columns]
+        return self.xy, self.measured, self.values, self.unvisited, self.spot, kinds
 
     @property
     def local_xy(self) -> np.ndarray:

@@ -9,6 +9,7 @@ from pipeline.factors.context import Context
 from pipeline.factors.derived_layer import DerivedLayer
 from pipeline.factors.interpolated import sharing_weights
 from pipeline.field.pins import Pins
+from pipeline.formats import units
 from pipeline.formats.summary import Summary
 from pipeline.project.settings import Project
 
@@ -26,6 +27,7 @@ class LoadedFactors:
 
 def load_factors(project: Project, context: Context, problems: Problems) -> LoadedFactors:
     """Load every factor that can be. What is wrong with the others goes into `problems`."""
+    _check_rate_unit(project, context.rate_unit, problems)
     loaded = sharing_weights(_load_each(project, context, problems))
     described = list(loaded.values())
     rusle = _load_rusle(project, loaded, context, problems)
@@ -57,6 +59,22 @@ def check_factor_files(project: Project, pins: Pins | None, problems: Problems) 
     _check_rusle_files(project, problems)
 
 
+def _check_rate_unit(project: Project, unit: str | None, problems: Problems) -> None:
+    """Check that the rates can be turned into tonnes, for the settings that need those."""
+    if unit is None:
+        return
+    density = project.maps.bulk_density
+    if not units.is_rate(unit):
+        for key, setting in (("maps.bulk_density", density), ("rusle", project.rusle)):
+            if setting:
+                problems.add(
+                    f"{key}: needs rates in a known unit, such as mm/yr or t/ha/yr, but they are "
+                    f"in '{unit}'. Check pins.unit."
+                )
+    elif project.rusle and units.t_ha_yr(unit, density) is None and not project.is_faulty("maps"):
+        problems.add(f"rusle: needs maps.bulk_density, in g/cm3, to turn t/ha/yr into {unit}.")
+
+
 def _load_each(project: Project, context: Context, problems: Problems) -> dict[str, Factor]:
     pins_are_faulty = context.pins is None and not project.lacks("pins")
     pins_are_missing = context.pins is None and context.trained is None
@@ -64,9 +82,12 @@ def _load_each(project: Project, context: Context, problems: Problems) -> dict[s
     for name, settings in project.factors.items():
         if settings.kind == "rusle":
             continue
+        if context.trained is not None and not settings.is_mapped:
+            continue  # The stored sites hold its values.
         key = f"factors.{name}"
         with problems.collect():
-            if settings.pins_column and (pins_are_faulty or pins_are_missing):
+            from_pins_alone = settings.needs_pins or not settings.is_mapped
+            if from_pins_alone and (pins_are_faulty or pins_are_missing):
                 # That problem is listed already, and need not be repeated for each factor.
                 settings.check(key, None)
             else:
@@ -81,13 +102,18 @@ def _load_rusle(
         return None
     from pipeline.factors.rusle import load_rusle
 
-    density = project.maps.bulk_density
     failed = [name for name in project.rusle.factor_names if _failed(name, project, factors)]
-    if failed or density is None:
+    if failed:
         _check_rusle_files(project, problems)
         return None
+    unit = context.rate_unit or "mm/yr"
+    tonnes_a_hectare = units.t_ha_yr(unit, project.maps.bulk_density)
+    if tonnes_a_hectare is None:
+        # Either there are no rates to match, or their unit is listed as a problem already.
+        unit = "t/ha/yr"
+        tonnes_a_hectare = 1.0
     with problems.collect():
-        return load_rusle(project.rusle, factors, density, context)
+        return load_rusle(project.rusle, factors, unit, tonnes_a_hectare, context)
     return None
 
 

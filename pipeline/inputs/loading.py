@@ -1,6 +1,6 @@
 """Loads everything that a project names: the terrain, the pins, the factors and the site table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -11,9 +11,11 @@ from pipeline.factors.base import Factor
 from pipeline.factors.context import Context
 from pipeline.factors.derived_layer import DerivedLayer
 from pipeline.factors.places import Places
+from pipeline.factors.shares import shares_by_level
 from pipeline.factors.site_join import join_sites, usable_pins
 from pipeline.factors.site_table import Sites
 from pipeline.field.pins import Pins, read_pins
+from pipeline.formats import units
 from pipeline.formats.crs import crs_label
 from pipeline.formats.summary import Summary, value_range
 from pipeline.inputs.factors import check_factor_files, load_factors
@@ -58,6 +60,11 @@ class Inputs:
     def beyond_dem_km2(self) -> float:
         """How much of the watershed lies off the DEM's edge."""
         return self.terrain.beyond_dem_km2
+
+    @property
+    def tonnes_a_hectare(self) -> float | None:
+        """The t/ha/yr in one unit of the rates, or None where that is unknown."""
+        return units.t_ha_yr(self.sites.unit, self.project.maps.bulk_density)
 
     @property
     def zones(self) -> Factor | None:
@@ -122,6 +129,8 @@ def load_inputs(
             sites = join_sites(field.pins, project.pins, loaded.factors, terrain.area, notes)
             if loaded.rusle:
                 rusle_at_sites = _rusle_at_sites(loaded.rusle, sites, terrain.area)
+    if sites is not None:
+        sites = _with_shares(sites, project, problems)
     if problems.found or sites is None:
         raise _failure(problems, summaries, notes)
 
@@ -166,18 +175,32 @@ def _load_pins(project: Project, terrain: Terrain | None, problems: Problems) ->
     if pins and terrain:
         with problems.collect():
             usable = usable_pins(pins, source, terrain.area, notes)
-            return _LoadedPins(
-                usable, _pin_summaries(usable, source.unit), tuple(notes), pins.rates
-            )
+            return _LoadedPins(usable, _pin_summaries(usable), tuple(notes), pins.rates)
     return _LoadedPins(pins, notes=tuple(notes))
 
 
-def _pin_summaries(pins: Pins, unit: str) -> tuple[Summary, ...]:
+def _pin_summaries(pins: Pins) -> tuple[Summary, ...]:
     if not len(pins.ids):
         return ()
     count = counted(len(pins.ids), "site")
-    rates = value_range(pins.measured, unit)
+    rates = value_range(pins.measured, pins.unit)
     return (Summary("pins", pins.table.name, crs_label(pins.crs), count, rates),)
+
+
+def _with_shares(sites: Sites, project: Project, problems: Problems) -> Sites:
+    """Return the sites with this project's shares. A stored model's own were of other land."""
+    columns = []
+    for column in sites.columns:
+        key = f"factors.{column.name}"
+        settings = project.factors.get(column.name)
+        shares = None
+        if settings and settings.is_mapped and not column.mapped:
+            problems.add(f"{key}: the model was trained without a map of it. Give its shares.")
+        elif settings and settings.land_shares:
+            with problems.collect():
+                shares = shares_by_level(key, settings.land_shares, column.levels or ())
+        columns.append(replace(column, shares=shares))
+    return replace(sites, columns=tuple(columns))
 
 
 def _rusle_at_sites(rusle: Factor, sites: Sites, area: Area) -> np.ndarray:

@@ -12,7 +12,6 @@ from pipeline.core.errors import InputError, Problems, not_one_of
 from pipeline.core.limits import within_limit
 from pipeline.core.names import file_stem
 from pipeline.factors import settings_of
-from pipeline.field.pins import is_mm_a_year
 from pipeline.project.settings import Project
 
 # The columns of sites.csv that are not factors.
@@ -139,11 +138,6 @@ def _conflicts(project: Project, factor_names: list[str]) -> Iterator[str]:
     yield from _unknown_names(project, factor_names)
     if "within" in project.new_sites.model_fields_set and not project.new_sites.near:
         yield "new_sites.within: needs new_sites.near, the name of a distance factor."
-    density = project.maps.bulk_density
-    if density and project.pins and not is_mm_a_year(project.pins.unit):
-        yield f"maps.bulk_density: needs rates in mm/yr, but pins.unit is '{project.pins.unit}'."
-    if project.rusle and not density:
-        yield "rusle: needs maps.bulk_density, in g/cm3, to turn t/ha/yr into mm/yr."
     for name, factor in project.factors.items():
         if factor.kind == "rusle" and project.lacks("rusle"):
             yield f"factors.{name}: needs a [rusle] table."

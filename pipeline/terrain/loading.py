@@ -8,7 +8,7 @@ import numpy as np
 import pyproj
 import shapely
 
-from pipeline.core.errors import Problems, counted
+from pipeline.core.errors import InputError, Problems, counted
 from pipeline.core.kernels.polygons import Polygons
 from pipeline.core.runner import Runner
 from pipeline.formats.crs import crs_label
@@ -94,6 +94,9 @@ def load_terrain(
         return None
 
     mask_layers = _read_layers(masks, "maps.mask", pyproj.CRS(area.grid.crs), notes, problems)
+    for layer in mask_layers:
+        with problems.collect():
+            _refuse_far_mask(layer, area)
     if mask_layers:
         masked = np.concatenate([layer.geometry for layer in mask_layers])
         area = replace(area, mask=Polygons.of(masked))
@@ -124,6 +127,16 @@ def _read_layers(
         with problems.collect():
             layers.append(read_polygons(source, key, crs, notes))
     return layers
+
+
+def _refuse_far_mask(mask: Layer, area: Area) -> None:
+    """Stop at a mask that lies wholly off the DEM, since what it should leave out would count."""
+    extent = shapely.box(*shapely.total_bounds(mask.geometry))
+    if not extent.intersects(shapely.box(*area.dem_grid.bounds)):
+        raise InputError(
+            f"{mask.table.name}: lies outside {area.dem.raster.name}, and so masks nothing. Check "
+            f"maps.mask.crs (now {crs_label(mask.crs)}), or remove it from maps.mask."
+        )
 
 
 def _coverage_notes(terrain: Terrain) -> list[str]:

@@ -1,0 +1,58 @@
+"""Finds a code for "no value" that a factor's file holds, but does not declare."""
+
+import numpy as np
+
+from pipeline.core.errors import InputError
+from pipeline.formats.table import Table
+
+# The readers refuse -9999 and its like outright. These can also be true values, so each counts
+# only where it lies far from all the others.
+SMALL_CODES = (-9, -1)
+NEGATIVE_CODES = (-9998, -888, -128, -99.99, -99.9, -99)
+POSITIVE_CODES = (99, 99.9, 99.99, 255, 888.8, 999, 999.9, 8888, 9999, 9999.9, 99999)
+FAR_FROM_ZERO = 100  # A quantity that is never less, such as a year's rain, has no true zeros.
+
+
+def _is_code(value: float, codes: tuple[float, ...]) -> bool:
+    """Whether the value is one of the codes, perhaps after a trip through single precision."""
+    return bool(np.isclose(value, codes, rtol=1e-6, atol=0).any())
+
+
+def refuse_fill_code(values: np.ndarray, where: str, key: str) -> None:
+    """Stop if the least or the greatest value is a usual code that lies far from all the others."""
+    distinct = np.unique(values[~np.isnan(values)])
+    if len(distinct) < 2:
+        return
+    if _is_low_fill(distinct[0], distinct[1:]):
+        code = distinct[0]
+    elif _is_high_fill(distinct[-1], distinct[:-1]):
+        code = distinct[-1]
+    else:
+        return
+    others = distinct[distinct != code]
+    raise InputError(
+        f"{where}: holds {code:g}, which looks like a code for no value, since the rest run from "
+        f"{others[0]:.4g} to {others[-1]:.4g}. Set {key}.nodata = {code:g}. If it is a true value, "
+        "set nodata to a number that the file does not hold."
+    )
+
+
+def refuse_fill_code_in(table: Table, column: str, values: np.ndarray) -> None:
+    """Stop at such a code among a column's values, unless the table's own code is declared."""
+    if table.nodata is None:
+        refuse_fill_code(values, f"{table.name}, column '{column}'", table.key)
+
+
+def _is_low_fill(least: float, others: np.ndarray) -> bool:
+    gap = others.min() - least
+    spread = np.ptp(others)
+    if _is_code(least, NEGATIVE_CODES):
+        return others.min() >= 0 or gap > spread
+    if _is_code(least, SMALL_CODES):
+        return others.min() >= 0 and gap > spread > 0
+    return least == 0 and gap > FAR_FROM_ZERO and gap > spread / 4 > 0
+
+
+def _is_high_fill(greatest: float, others: np.ndarray) -> bool:
+    # With one other value it may be a mask, such as 0 and 255.
+    return _is_code(greatest, POSITIVE_CODES) and len(others) > 1 and greatest > 2 * others.max()

@@ -1,0 +1,23 @@
+"""A file that is read as a raster, or as a polygon layer where a column is named."""
+
+from pydantic import Field
+
+from pipeline.factors.kind import FactorSettings
+from pipeline.formats.sources import Source
+
+
+class LayerSource(Source):
+    """A map that is no factor itself, but part of one, such as RUSLE's K."""
+
+    value: str | None = None  # the layer's column; without it, `path` is a raster
+    band: int | None = Field(None, ge=1)
+
+    def as_factor(self, categorical: bool) -> FactorSettings:
+        """Return the settings of the `polygons` or `raster` factor that would read this file."""
+        from pipeline.factors.polygons import PolygonLayer
+        from pipeline.factors.raster import RasterLayer
+
+        kind = PolygonLayer if self.value else RasterLayer
+        shared_keys = LayerSource.model_fields.keys() & kind.model_fields.keys()
+        keys = self.model_dump(include=shared_keys, exclude_none=True)
+        return kind.model_validate(keys | {"kind": "", "categorical": categorical})
