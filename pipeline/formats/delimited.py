@@ -3,17 +3,19 @@
 import csv
 import io
 import re
-import sys
 from dataclasses import dataclass
-from itertools import chain, pairwise
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
+import pandas as pd
 import webencodings
 
 from pipeline.core.errors import InputError, listed
 from pipeline.formats.opening import chosen_codec, encoding_error
 from pipeline.formats.sheet import Sheet
 from pipeline.formats.sources import Source
+from pipeline.formats.table import map_distinct
 
 _DELIMITERS = "\t;,| "
 _SAMPLE_CHARACTERS = 10_000
@@ -51,7 +53,7 @@ def read_delimited(source: Source, key: str) -> DelimitedSheet:
     text = _read_text(source, key).rstrip(_DOS_END_OF_FILE)
     if stated := _STATED_DELIMITER.match(text):
         return _split(text[stated.end() :], stated[1], source.path.name)
-    return _split(text, _detect_delimiter(text, source, key), source.path.name)
+    return _split(text, _detect_delimiter(text), source.path.name)
 
 
 def _read_text(source: Source, key: str) -> str:
@@ -62,56 +64,67 @@ def _read_text(source: Source, key: str) -> str:
         text, _ = webencodings.decode(source.path.read_bytes(), encoding, errors="strict")
     except UnicodeError:
         raise encoding_error(source, key) from None
+    if "\0" in text:  # The parser would end a cell there without a word.
+        raise encoding_error(source, key)
     return text
 
 
-def _detect_delimiter(text: str, source: Source, key: str) -> str:
+def _detect_delimiter(text: str) -> str:
     """Returns the delimiter that CleverCSV finds most consistent with the start of the text."""
     # These are slow to import, and not needed for workbooks and layers.
     from clevercsv.consistency import ConsistencyDetector
     from clevercsv.dialect import SimpleDialect
-    from clevercsv.exceptions import Error
 
     dialects = [SimpleDialect(delimiter, '"', "") for delimiter in _DELIMITERS]
     detector = ConsistencyDetector()
-    try:
-        consistency = detector.compute_consistency_scores(text[:_SAMPLE_CHARACTERS], dialects)
-    except Error:  # It is not text, as when UTF-16 has been read as UTF-8.
-        raise encoding_error(source, key) from None
+    consistency = detector.compute_consistency_scores(text[:_SAMPLE_CHARACTERS], dialects)
     return str(detector.get_best_dialects(consistency)[0].delimiter)
 
 
 def _split(text: str, delimiter: str, name: str) -> DelimitedSheet:
-    lines = io.TextIOWrapper(io.BytesIO(text.encode()), encoding="utf-8", newline="")
+    content = text.replace("\r\n", "\n").replace("\r", "\n").encode()
+    widths = _row_widths(content, delimiter, name)
+    if not widths.any():
+        return DelimitedSheet(np.empty((0, 0), dtype=object), np.arange(0), delimiter, widths)
+    cells = pd.read_csv(
+        io.BytesIO(content),
+        sep=delimiter,
+        header=None,
+        names=range(widths.max()),
+        dtype=object,
+        na_filter=False,
+        skip_blank_lines=False,
+        skipinitialspace=True,
+    ).to_numpy()
+    has_content = np.zeros(len(cells), dtype=bool)
+    for column in cells.T:
+        undecided = ~has_content
+        has_content[undecided] = map_distinct(column[undecided], str.strip, object) != ""
+    kept = np.flatnonzero(has_content)
+    return DelimitedSheet(cells[kept], kept + 1, delimiter, widths[kept])
+
+
+def _row_widths(content: bytes, delimiter: str, name: str) -> np.ndarray:
+    """Counts the cells of each row, which pandas does not tell, and stops at an open quotation."""
     # The added blank line comes back as an empty row, unless an open quotation takes it in.
-    reader = csv.reader(chain(lines, ["\n"]), delimiter=delimiter, skipinitialspace=True)
-    cells: list[str] = []
-    widths = []
-    row_numbers = []
-    row_number = 0
+    reader = _reader(content + b"\n\n", delimiter)
+    widths: list[int] = []
     try:
-        for row_number, row in enumerate(reader, start=1):
-            joined = "".join(row)
-            if ("\n" in joined or "\r" in joined) and _swallows_rows(row, delimiter):
-                raise _unclosed_quotation(name, row_number)
-            if joined.strip():
-                cells.extend(map(sys.intern, row))  # Equal texts then share their memory.
-                widths.append(len(row))
-                row_numbers.append(row_number)
+        widths.extend(map(len, reader))
     except csv.Error:  # A cell has grown past the reader's limit.
-        raise _unclosed_quotation(name, row_number + 1) from None
-    if row:
-        raise _unclosed_quotation(name, row_number)
-    row_widths = np.array(widths, dtype=np.int64)
-    return DelimitedSheet(_padded(cells, row_widths), np.array(row_numbers), delimiter, row_widths)
+        raise _unclosed_quotation(name, len(widths) + 1) from None
+    if reader.line_num > len(widths):  # Some cell has a line break.
+        for row_number, row in enumerate(_reader(content, delimiter), start=1):
+            if _swallows_rows(row, delimiter):
+                raise _unclosed_quotation(name, row_number)
+    if widths[-1]:
+        raise _unclosed_quotation(name, len(widths))
+    return np.array(widths)
 
 
-def _padded(cells: list[str], widths: np.ndarray) -> np.ndarray:
-    """Lays cells out in rows of the given widths, with blanks to the right of the short ones."""
-    is_written = np.arange(widths.max(initial=0)) < widths[:, np.newaxis]
-    rectangle = np.full(is_written.shape, "", dtype=object)
-    rectangle[is_written] = np.array(cells, dtype=object)
-    return rectangle
+def _reader(content: bytes, delimiter: str) -> Any:
+    lines = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8", newline="")
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
 
 def _swallows_rows(row: list[str], delimiter: str) -> bool:

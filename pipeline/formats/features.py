@@ -5,9 +5,11 @@ import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyogrio
 from pyogrio.errors import DataLayerError, DataSourceError
 from pyproj import CRS
@@ -15,13 +17,14 @@ from pyproj import CRS
 from pipeline.core.errors import InputError, Problems
 from pipeline.formats.columns import require_columns
 from pipeline.formats.crs import resolve_crs
-from pipeline.formats.datasets import Dataset, choose_dataset
+from pipeline.formats.datasets import MAPINFO_SUFFIXES, Dataset, choose_datasets
 from pipeline.formats.labels import tidy
-from pipeline.formats.opening import check_file, encoding_error
+from pipeline.formats.opening import check_file, chosen_codec, encoding_error
 from pipeline.formats.shapefiles import check_whole, shapefile_encoding
 from pipeline.formats.sources import Source
 from pipeline.formats.table import Table, frame_cells
 
+NULL_COORDINATE = 1e30  # Beyond this, a coordinate is none: ArcGIS writes -1.8e308.
 _ANY_BYTES = "ISO-8859-1"  # It never fails, so text that is not needed cannot stop a run.
 
 
@@ -32,29 +35,65 @@ class Features:
     table: Table
     geometry: np.ndarray  # 2-D, in `crs`; None where a feature has none
     crs: CRS
+    layers: list[str]  # the names of those that were read: several only for folders of a KML file
 
 
-def read_features(source: Source, key: str, columns: Sequence[str]) -> Features:
-    """Reads the geometry and the named columns of a layer."""
+def read_features(
+    source: Source, key: str, columns: Sequence[str], points_only: bool = False
+) -> Features:
+    """Reads the geometry and the named columns of a layer.
+
+    With `points_only`, the folders of a KML file that hold no points are passed over.
+    """
     name = source.path.name
     with _as_input_errors(source, key):
-        layer = _OpenLayer(source, key, needs_columns=bool(columns))
+        layers = _open_layers(source, key, bool(columns), points_only)
+        fields = _all_fields(layers)
         problems = Problems()
         with problems.collect():
-            crs = resolve_crs(source.crs, layer.crs, name, key)
+            crs = resolve_crs(source.crs, layers[0].crs, name, key)
         with problems.collect():
-            positions = require_columns([tidy(field) for field in layer.fields], columns, name)
+            positions = require_columns([tidy(field) for field in fields], columns, name)
         problems.raise_any()
-        table, geometry = layer.read([layer.fields[at] for at in sorted(set(positions))])
-    return Features(table, geometry, crs)
+        table, geometry = _read(layers, [fields[at] for at in sorted(set(positions))], source, key)
+    return Features(table, geometry, crs, [layer.dataset.layer or name for layer in layers])
 
 
 def preview(source: Source, key: str, most: int) -> tuple[Table, np.ndarray, str | None]:
     """Returns every column and the geometry of the first features, and the file's CRS if any."""
     with _as_input_errors(source, key):
-        layer = _OpenLayer(source, key, needs_columns=True)
-        table, geometry = layer.read(layer.fields, most)
-    return table, geometry, layer.crs
+        layers = _open_layers(source, key, needs_columns=True, points_only=False)
+        table, geometry = _read(layers, _all_fields(layers), source, key, most)
+    return table, geometry, layers[0].crs
+
+
+def _open_layers(
+    source: Source, key: str, needs_columns: bool, points_only: bool
+) -> list["_OpenLayer"]:
+    datasets = choose_datasets(source, key, points_only)
+    return [_OpenLayer(dataset, source, key, needs_columns) for dataset in datasets]
+
+
+def _all_fields(layers: list["_OpenLayer"]) -> list[str]:
+    return list(dict.fromkeys(field for layer in layers for field in layer.fields))
+
+
+def _read(
+    layers: list["_OpenLayer"], fields: list[str], source: Source, key: str, most: int | None = None
+) -> tuple[Table, np.ndarray]:
+    """Returns these fields and the geometry of the layers, one below the other."""
+    frames = [layer.read(fields, most) for layer in layers]
+    frame = pd.concat(frames, ignore_index=True)
+    table = Table(
+        source.path.name,
+        key,
+        columns=[tidy(field) for field in fields],
+        cells=[frame_cells(frame[field]) for field in fields],
+        file_rows=np.arange(1, len(frame) + 1),
+        nodata=source.nodata,
+        decimal=source.decimal,
+    )
+    return table, frame.geometry.to_numpy()
 
 
 @contextmanager
@@ -78,11 +117,13 @@ def _as_input_errors(source: Source, key: str) -> Iterator[None]:
 class _OpenLayer:
     """A layer whose fields and CRS are known, and whose features can be read."""
 
-    def __init__(self, source: Source, key: str, needs_columns: bool) -> None:
+    def __init__(self, dataset: Dataset, source: Source, key: str, needs_columns: bool) -> None:
         self.source = source
         self.key = key
-        self.dataset: Dataset = choose_dataset(source, key)
-        self.encoding = None  # GDAL knows it for all but shapefiles.
+        self.dataset = dataset
+        self.encoding = None  # Most formats state their own.
+        if _is_mapinfo_without_charset(source.path):
+            self.encoding = chosen_codec(source, key).name
         if self.dataset.shapefile is not None:
             check_whole(self.dataset.shapefile, source, needs_columns)
             self.encoding = _ANY_BYTES
@@ -99,21 +140,11 @@ class _OpenLayer:
         if needs_columns:
             self._check_text([], most=1)  # A garbled name would pass for a missing column.
 
-    def read(self, fields: list[str], most: int | None = None) -> tuple[Table, np.ndarray]:
-        """Returns these fields and the geometry, of all features or of the first `most`."""
+    def read(self, fields: list[str], most: int | None) -> Any:
+        """Returns a GeoDataFrame with these fields, of all features or of the first `most`."""
         if text_fields := [field for field in fields if field in self.text_fields]:
             self._check_text(text_fields, most)
-        frame = self._frame(fields, most, force_2d=True, on_invalid="fix")
-        table = Table(
-            self.source.path.name,
-            self.key,
-            columns=[tidy(field) for field in fields],
-            cells=[frame_cells(frame[field]) for field in fields],
-            file_rows=np.arange(1, len(frame) + 1),
-            nodata=self.source.nodata,
-            decimal=self.source.decimal,
-        )
-        return table, frame.geometry.to_numpy()
+        return self._frame(fields, most, force_2d=True, on_invalid="fix")
 
     def _check_text(self, fields: list[str], most: int | None) -> None:
         """Stops at text that GDAL cannot decode, which it would drop with only a warning."""
@@ -134,3 +165,10 @@ class _OpenLayer:
             max_features=most,
             **options,
         )
+
+
+def _is_mapinfo_without_charset(path: Path) -> bool:
+    if path.suffix.lower() not in MAPINFO_SUFFIXES:
+        return False
+    with path.open("rb") as file:
+        return b'charset "neutral"' in file.read(1000).lower()

@@ -11,9 +11,10 @@ from pipeline.formats.table import Table, map_distinct
 
 UNIT = r"(?<![a-z])(?:mm|cm|inch(?:es)?|(?<=[(\[_])(?:m|in)(?![ a-z]))(?![a-z])|公釐|毫米|公分|厘米"
 _SUMMARY = re.compile(
-    r"(?:.* )?(?:(?:sub|grand )?totals?|sum|mean|average|avg|median|s\.?d|stdev)\.?(?:[ :(].*)?"
+    r"(?:.* )?(?:(?:sub|grand )?totals?|sum|mean|average|avg|median|stdev)\.?(?:[ :(].*)?"
     r"|.*(?:合計|總計|小計|平均|合计|总计)值?:?"
 )
+_DEVIATION = re.compile(r"(?:.* )?s\.?d\.?(?:[ :(].*)?")
 _SAME_AS_ABOVE = ("", '"', "〃", "同上", "ditto")
 _UNIT_CELL = re.compile(rf"[(\[]?(?:{UNIT})[)\]]?")
 
@@ -80,6 +81,9 @@ def without_summaries(table: Table, labels: list[int], notes: list[str]) -> Tabl
     for at in labels:
         summary |= each(table.text(at), _SUMMARY.fullmatch)
     if summary.any():
+        # Where there is no total or mean, SD is the site after SC.
+        for at in labels:
+            summary |= each(table.text(at), _DEVIATION.fullmatch)
         notes.append(f"{table.name}: left out totals and means: row {listed(table.rows[summary])}.")
     return table.take(~summary)
 

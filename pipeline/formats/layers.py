@@ -10,13 +10,15 @@ from pyproj import CRS
 from pipeline.core.errors import InputError, counted, listed
 from pipeline.core.grid import Bounds
 from pipeline.formats.crs import crs_label, fits_degrees, transformer
-from pipeline.formats.features import read_features
+from pipeline.formats.features import NULL_COORDINATE, read_features
 from pipeline.formats.sources import Source
 from pipeline.formats.table import Table
 
 
 @dataclass(frozen=True)
 class Layer:
+    """The rows of a layer, each with valid geometry."""
+
     table: Table
     geometry: np.ndarray  # in the CRS that was asked for
     crs: CRS  # the file's own
@@ -33,11 +35,54 @@ def read_layer(
     return _repaired(layer, key, notes)
 
 
+def as_polygons(layer: Layer, key: str, notes: list[str]) -> Layer:
+    """Returns a layer of polygons. If it has none, as in a CAD drawing, closed lines count."""
+    if (shapely.get_dimensions(layer.geometry) == 2).any():
+        return layer
+    name = layer.table.name
+    polygons = np.array([_enclosed(shape) for shape in layer.geometry], dtype=object)
+    is_closed = ~_is_blank(polygons)
+    if not is_closed.any():
+        raise InputError(f"{name}: holds no polygons or closed lines, which {key} needs.")
+    lengths = shapely.length(layer.geometry)
+    if not is_closed[lengths.argmax()]:
+        raise InputError(
+            f"{name}: its longest line (row {layer.table.rows[lengths.argmax()]}) is not closed, "
+            f"and {key} needs polygons. Close the line, or remove it."
+        )
+    layer = Layer(layer.table, polygons, layer.crs)
+    layer = _without(layer, ~is_closed, "without a closed line", key, notes)
+    # With a column to tell them apart, one line within another is a class within a class.
+    if not layer.table.columns:
+        _refuse_nested(layer, key)
+    return layer
+
+
+def _enclosed(shape: shapely.Geometry) -> shapely.Geometry:
+    """Returns the area within a feature's closed lines, with a hole where one is in another."""
+    if shapely.get_dimensions(shape) != 1:
+        return shapely.Polygon()
+    return shapely.build_area(shapely.node(shape))
+
+
+def _refuse_nested(layer: Layer, key: str) -> None:
+    """Stops at a line within another: the inner may be a hole, or the outer a drawing's frame."""
+    outer, inner = shapely.STRtree(layer.geometry).query(layer.geometry, "contains_properly")
+    if len(outer):
+        rows = layer.table.rows
+        raise InputError(
+            f"{layer.table.name}: the closed line in row {rows[inner[0]]} lies within that in row "
+            f"{rows[outer[0]]}, so it is not clear which area {key} means. Keep only its outline, "
+            "or save it as polygons."
+        )
+
+
 def _is_blank(geometry: np.ndarray) -> np.ndarray:
     return shapely.is_missing(geometry) | shapely.is_empty(geometry)
 
 
 def _without(layer: Layer, drop: np.ndarray, why: str, key: str, notes: list[str]) -> Layer:
+    """Returns the layer without some features, which are listed. `why` describes them."""
     name = layer.table.name
     if drop.all():
         found = f"it has only features {why}" if len(drop) else "it has no features"
@@ -50,8 +95,9 @@ def _without(layer: Layer, drop: np.ndarray, why: str, key: str, notes: list[str
 
 
 def _projected(layer: Layer, crs: CRS, key: str, notes: list[str]) -> Layer:
-    xy, owner = shapely.get_coordinates(layer.geometry, return_index=True)
-    usable = (np.abs(xy) < 1e30).all(axis=1)  # ArcGIS writes a null point as -1.8e308
+    """Returns the layer in `crs`, without the features that cannot be projected."""
+    xy, feature_of_vertex = shapely.get_coordinates(layer.geometry, return_index=True)
+    usable = (np.abs(xy) < NULL_COORDINATE).all(axis=1)
     if usable.any():
         bounds = (*xy[usable].min(axis=0), *xy[usable].max(axis=0))
         _check_units(bounds, layer, key)
@@ -59,17 +105,20 @@ def _projected(layer: Layer, crs: CRS, key: str, notes: list[str]) -> Layer:
         moved = np.column_stack(move.transform(xy[:, 0], xy[:, 1]))
         usable &= np.isfinite(moved).all(axis=1)
         if not np.array_equal(moved, xy):
-            moved[~usable] = 0  # a ring must close, even one that is about to be skipped
+            moved[~usable] = 0  # A ring must close, even one that is about to be skipped.
             geometry = shapely.set_coordinates(layer.geometry.copy(), moved)
             layer = Layer(layer.table, geometry, layer.crs)
-    lost = np.zeros(len(layer.geometry), dtype=bool)
-    lost[owner[~usable]] = True
-    return _without(layer, lost, "with coordinates that cannot be placed on the grid", key, notes)
+    unplaced = np.zeros(len(layer.geometry), dtype=bool)
+    unplaced[feature_of_vertex[~usable]] = True
+    why = "with coordinates that cannot be placed on the grid"
+    return _without(layer, unplaced, why, key, notes)
 
 
 def _check_units(bounds: Bounds, layer: Layer, key: str) -> None:
+    """Stops where the coordinates cannot be in the units of the layer's CRS."""
     west, south, east, north = bounds
-    as_written, swapped = fits_degrees(bounds), fits_degrees((south, west, north, east))
+    as_written = fits_degrees(bounds)
+    swapped = fits_degrees((south, west, north, east))
     if layer.crs.is_projected and (as_written or swapped):
         found = "look like degrees, but its CRS is in metres or feet"
     elif layer.crs.is_geographic and not as_written:
@@ -83,6 +132,7 @@ def _check_units(bounds: Bounds, layer: Layer, key: str) -> None:
 
 
 def _repaired(layer: Layer, key: str, notes: list[str]) -> Layer:
+    """Returns the layer with valid geometry, without the features that collapse to nothing."""
     invalid = ~shapely.is_valid(layer.geometry)
     if not invalid.any():
         return layer
@@ -92,7 +142,8 @@ def _repaired(layer: Layer, key: str, notes: list[str]) -> Layer:
         geometry[invalid], method="structure", keep_collapsed=False
     )
     collapsed = _is_blank(geometry)
-    if len(rows := layer.table.rows[invalid & ~collapsed]):
+    rows = layer.table.rows[invalid & ~collapsed]
+    if len(rows):
         notes.append(
             f"{layer.table.name}: repaired {counted(len(rows), 'feature')} with invalid geometry "
             f"(row {listed(rows)})."

@@ -12,8 +12,7 @@ import pandas as pd
 from pipeline.core.errors import InputError, listed
 from pipeline.formats import numbers
 from pipeline.formats.columns import find_column, require_columns
-
-_MISSING_VALUE_CODES = (-999, -999.9, -9999, -9999.9, -99999, -999999, -32767, -32768)
+from pipeline.formats.missing_codes import is_certain_code, is_outlying_code
 
 
 def cell_text(cell: Any) -> str:
@@ -129,8 +128,12 @@ class Table:
         is_number = map_distinct(filled, numbers.is_number, bool)
         return bool(len(filled)) and bool(is_number.sum() >= 0.8 * len(filled))
 
-    def numbers(self, column: str | int) -> np.ndarray:
-        """Returns the column as floats, with NaN wherever it has no value."""
+    def numbers(self, column: str | int, outlying_codes: bool = True) -> np.ndarray:
+        """Returns the column as floats, with NaN wherever it has no value.
+
+        An undeclared code for a missing value is an error. A caller that tests outliers itself
+        turns off `outlying_codes`, and then gets those, such as 9999, that could be real.
+        """
         at = self.position(column)
         cells = self._selected(at)
         values = cells.astype(np.float64) if cells.dtype.kind in "iuf" else self._parsed(at)
@@ -138,7 +141,9 @@ class Table:
             # This is loose enough for a code that was stored in single precision.
             values[np.isclose(values, self.nodata, rtol=1e-7, atol=0)] = np.nan
         self.refuse(at, np.isinf(values), "infinite values", "Correct or clear those cells.")
-        is_code = np.isin(values, _MISSING_VALUE_CODES) | (np.abs(values) > 1e30)
+        is_code = is_certain_code(values)
+        if outlying_codes:
+            is_code |= is_outlying_code(values)
         fix = f"If that stands for no value, set {self.key}.nodata to it or clear those cells."
         self.refuse(at, is_code, "what looks like a code for missing data", fix)
         return values
@@ -188,6 +193,8 @@ class Table:
             mark = "," if votes[","] > votes["."] else "."
         elif ambiguous:
             mark = self._mark_elsewhere(ambiguous)
+            if mark and self._looks_like_thousands(texts, ambiguous, mark):
+                mark = None
         if mark is not None:
             has_no_thousands = all(mark in text for text in ambiguous)
             if has_no_thousands or self._has_hundreds(at, mark):
@@ -211,6 +218,15 @@ class Table:
         # thousands, the delimiter must agree too.
         usual = "," if self.delimiter == ";" else "."
         return elsewhere.pop() if elsewhere in (in_column, {usual}) else None
+
+    def _looks_like_thousands(self, texts: set[str], ambiguous: set[str], mark: str) -> bool:
+        """Returns whether a mark gives 2.170 beside 987: units, among whole hundreds only."""
+        if not all(mark in text for text in ambiguous):
+            return False
+        wholes = [numbers.parse(text, mark) for text in texts - ambiguous]
+        sizes = [abs(whole) for whole in wholes if whole and whole != self.nodata]
+        largest = max(abs(numbers.parse(text, mark) or 0) for text in ambiguous)
+        return bool(sizes) and 100 <= max(sizes) < 1000 and min(sizes) > largest
 
     def _has_hundreds(self, at: int, mark: str) -> bool:
         """Returns whether thousands fit the column. Among 2.5 and 3.1, 1,234 may be a typo."""

@@ -6,6 +6,7 @@ from pathlib import Path
 from pipeline.core.errors import InputError, listed
 from pipeline.formats.delimited import DelimitedSheet, read_delimited
 from pipeline.formats.labels import tidy
+from pipeline.formats.merges import Worksheet
 from pipeline.formats.opening import check_file
 from pipeline.formats.sheet import Expected, Sheet
 from pipeline.formats.sources import Source
@@ -20,7 +21,8 @@ _WORKBOOK_SUFFIXES = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 
 def is_table(path: Path | str) -> bool:
     """Returns whether a file is read as a table, and not as a layer."""
-    return Path(path).suffix.lower() in _TEXT_SUFFIXES | _WORKBOOK_SUFFIXES
+    path = Path(path)
+    return path.suffix.lower() in _TEXT_SUFFIXES | _WORKBOOK_SUFFIXES and not _is_mapinfo(path)
 
 
 def sheet_names(path: Path) -> list[str]:
@@ -47,6 +49,17 @@ def read_sheets(source: Source, key: str, expect: Sequence[Expected] = ()) -> di
     return {name: _as_table(sheet, source, key, expect) for name, sheet in sheets.items()}
 
 
+def _is_mapinfo(path: Path) -> bool:
+    """Returns whether a .tab file is MapInfo's, and not text with tabs."""
+    if path.suffix.lower() != ".tab":
+        return False
+    try:
+        with path.open("rb") as file:
+            return b"!table" in file.readline(20).lower()
+    except OSError:
+        return False  # The reader reports it.
+
+
 def _is_workbook(path: Path) -> bool:
     return path.suffix.lower() in _WORKBOOK_SUFFIXES
 
@@ -71,6 +84,8 @@ def _as_table(sheet: Sheet, source: Source, key: str, expect: Sequence[Expected]
     if isinstance(sheet, DelimitedSheet):
         sheet.check_widths(header_index, source.path.name)
         delimiter = sheet.delimiter
+    elif isinstance(sheet, Worksheet) and sheet.merges:
+        sheet, header_index = sheet.filled(header_index)
     above = []
     for row in sheet.cells[:header_index]:
         above.append([tidy(cell_text(cell)) for cell in row])

@@ -7,12 +7,14 @@ from python_calamine import (
     CalamineError,
     CalamineSheet,
     CalamineWorkbook,
+    MergedCellsNotSupported,
     SheetTypeEnum,
     SheetVisibleEnum,
 )
 
 from pipeline.core.errors import InputError, listed
 from pipeline.formats.labels import label_key
+from pipeline.formats.merges import Merge, Worksheet, ods_merges
 from pipeline.formats.sheet import Sheet, count_filled
 from pipeline.formats.sources import Source
 
@@ -23,7 +25,7 @@ def read_workbook(source: Source, key: str) -> dict[str, Sheet]:
     try:
         book = _open(source.path)
         for name in _chosen_names(book, source, key):
-            sheets[name] = _read_sheet(book.get_sheet_by_name(name, load_merged_cells=False))
+            sheets[name] = _read_sheet(book, name, source.path)
     except CalamineError as error:
         raise _unreadable(source.path, error) from None
     return sheets
@@ -73,7 +75,13 @@ def _chosen_names(book: CalamineWorkbook, source: Source, key: str) -> list[str]
     return alike
 
 
-def _read_sheet(worksheet: CalamineSheet) -> Sheet:
+def _read_sheet(book: CalamineWorkbook, name: str, path: Path) -> Worksheet:
+    try:
+        worksheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        merges = _merges(worksheet)
+    except MergedCellsNotSupported:
+        worksheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        merges = ods_merges(path, name)
     rows = []
     row_numbers = []
     for row_number, row in enumerate(worksheet.to_python(skip_empty_area=False), start=1):
@@ -81,4 +89,11 @@ def _read_sheet(worksheet: CalamineSheet) -> Sheet:
             # TRUE becomes text, because Python would take it for the number 1.
             rows.append([str(cell) if isinstance(cell, bool) else cell for cell in row])
             row_numbers.append(row_number)
-    return Sheet(np.array(rows, dtype=object), np.array(row_numbers))
+    return Worksheet(np.array(rows, dtype=object), np.array(row_numbers), merges)
+
+
+def _merges(worksheet: CalamineSheet) -> list[Merge]:
+    return [
+        Merge(top + 1, bottom + 1, left, width=right - left + 1)
+        for (top, left), (bottom, right) in worksheet.merged_cell_ranges
+    ]

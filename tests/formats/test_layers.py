@@ -1,3 +1,4 @@
+import shutil
 import zipfile
 
 import geopandas
@@ -8,7 +9,7 @@ import shapely
 from pyproj import CRS
 
 from pipeline.core.errors import InputError
-from pipeline.formats.layers import read_layer
+from pipeline.formats.layers import as_polygons, read_layer
 from pipeline.formats.opening import EncodingError
 from pipeline.formats.sources import Source
 
@@ -175,3 +176,46 @@ def test_not_a_layer(tmp_path, name):
     (tmp_path / name).write_text("rubbish")
     with pytest.raises(InputError, match="cannot be read"):
         read(tmp_path / name)
+
+
+DRIVERS = {"gdb": "OpenFileGDB", "gpkg": "GPKG", "tab": "MapInfo File", "shp": "ESRI Shapefile"}
+
+
+@pytest.mark.parametrize("zipped", [False, True])
+@pytest.mark.parametrize("suffix", DRIVERS)
+def test_formats_zipped_or_not_in_a_folder_with_an_exclamation_mark(tmp_path, suffix, zipped):
+    (tmp_path / "plain").mkdir()
+    write(tmp_path / "plain" / f"a.{suffix}", values={"rock": ["a", "b"]}, driver=DRIVERS[suffix])
+    folder = (tmp_path / "plain").rename(tmp_path / "final! & 100%")
+    path = folder / f"a.{suffix}"
+    if zipped:
+        shutil.make_archive(tmp_path / "all", "zip", folder)
+        path = (tmp_path / "all.zip").rename(folder / "all.zip")
+    layer = read(path, ["rock"])
+    assert layer.table.text("rock").tolist() == ["a", "b"]
+    assert shapely.area(layer.geometry) == pytest.approx([10000, 10000], rel=1e-3)
+
+
+def read_drawing(folder, lines):
+    layer = read(write(folder / "a.dxf", lines), crs="3826")
+    return as_polygons(layer, "boundary", [])
+
+
+def test_a_closed_line_is_a_polygon_where_polygons_are_needed(tmp_path):
+    arrow = shapely.LineString([(X, Y), (X - 50, Y)])
+    layer = read_drawing(tmp_path, [SQUARE.boundary, arrow, shapely.Point(X, Y)])
+    assert len(layer.geometry) == 1
+    assert layer.geometry[0].equals(SQUARE)
+
+
+@pytest.mark.parametrize(
+    ("lines", "says"),
+    [
+        ([shapely.LineString([(X, Y), (X + 9, Y)])], "no polygons"),
+        ([SQUARE.boundary, shapely.LineString([(X, Y), (X + 900, Y)])], "row 2.*not closed"),
+        ([SQUARE.boundary, SQUARE.buffer(500).boundary], "row 1 lies within that in row 2"),
+    ],
+)
+def test_a_drawing_with_no_one_outline_is_refused(tmp_path, lines, says):
+    with pytest.raises(InputError, match=says):
+        read_drawing(tmp_path, lines)

@@ -1,6 +1,7 @@
 import csv
 import datetime as dt
 import io
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -9,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pipeline.core.errors import InputError
+from pipeline.formats.headers import without_summaries
 from pipeline.formats.sources import Source
 from pipeline.formats.table_files import read_sheets, read_table
 
@@ -22,12 +24,14 @@ def read(folder, content, expect=(), **options):
     return read_table(Source(path=path, **options), "pins", expect)
 
 
-def read_book(folder, sheets, expect=(), **options):
+def read_book(folder, sheets, expect=(), merges=(), **options):
     book = openpyxl.Workbook()
     for name, rows in sheets.items():
         sheet = book.create_sheet(name)
         for row in rows:
             sheet.append(row)
+        for cells in merges:
+            sheet.merge_cells(cells)
     book.save(folder / "pins.xlsx")
     return read_table(Source(path=folder / "pins.xlsx", **options), "pins", expect)
 
@@ -89,6 +93,8 @@ def test_no_value_is_never_zero(tmp_path):
         ("id,v\na,-9999\n", r"pins\.nodata"),
         ('id,v\na,"1,234"\nb,987\n', r"'1,234' in row 2.*pins\.decimal"),
         ('id,v\na,"1,234"\nb,2.5\n', r"pins\.decimal"),
+        ("id\tv\na\t2.170\nb\t987\n", r"'2.170' in row 2.*pins\.decimal"),
+        ("id,v\na,12%\n", "'12%' in row 2"),
         ("id;v\na;1.234\n", r"pins\.decimal"),
         ("lat;v\n24.81;2,170\n", r"pins\.decimal"),
         ("id;v\na;1.5\nb;2,5\n", r"pins\.decimal"),
@@ -207,3 +213,64 @@ def test_a_table_is_read_right_or_asks_for_its_decimal_mark(
 @pytest.mark.filterwarnings("error")
 def test_a_workbook_is_read_without_warnings(tmp_path):
     assert len(read_book(tmp_path, {"pins": [["site", "rate"], ["A", 1]]})) == 1
+
+
+@pytest.mark.parametrize("code", ["-99", "-99.9", "999", "9999", "-9999", "65535", "1e20"])
+def test_an_undeclared_code_for_missing_data_is_refused(tmp_path, code):
+    content = f"id,v\na,-2.5\nb,{code}\nc,140\n"
+    with pytest.raises(InputError, match=rf"'{code}' in row 3.*pins\.nodata"):
+        read(tmp_path, content).numbers("v")
+    assert np.isnan(read(tmp_path, content, nodata=float(code)).numbers("v")[1])
+
+
+@pytest.mark.parametrize("values", [[999, 850], [9999, 12000], [-99, -98.5], [99, 3]])
+def test_a_value_that_fits_its_column_is_no_code(tmp_path, values):
+    assert read(tmp_path, "id,v\na,{}\nb,{}\n".format(*values)).numbers("v").tolist() == values
+
+
+def test_sd_is_a_site_unless_it_follows_a_mean(tmp_path):
+    assert len(without_summaries(read(tmp_path, "id,v\nSC,1\nSD,2\n"), [0], [])) == 2
+    assert len(without_summaries(read(tmp_path, "id,v\nSC,1\nMean,1\nSD,0\n"), [0], [])) == 1
+
+
+@pytest.mark.parametrize(
+    ("top", "merges"),
+    [
+        ([["Pins"], ["site", "cover", "x", "y"]], ["A1:D1"]),
+        ([["site", "cover", "position"], [None, None, "x", "y"]], ["A1:A2", "B1:B2", "C1:D1"]),
+    ],
+)
+def test_merged_cells_are_filled_from_the_merge(tmp_path, top, merges):
+    rows = [*top, ["a", "bare", 1, 2], ["b", None, 3, 4], ["c", None, 5, 6]]
+    table = read_book(tmp_path, {"pins": rows}, ["site", "cover"], [*merges, "B3:B4"])
+    assert table.columns == ["site", "cover", "x", "y"]
+    assert table.text("cover").tolist() == ["bare", "bare", ""]
+
+
+def test_merged_cells_in_an_ods_file(tmp_path):
+    def cell(text, more=""):
+        start = f'<table:table-cell office:value-type="string" {more}>'
+        return f"{start}<text:p>{text}</text:p></table:table-cell>"
+
+    rows = [
+        cell("site") + cell("cover"),
+        cell("a") + cell("bare", 'table:number-rows-spanned="2"'),
+        cell("b") + "<table:covered-table-cell/>",
+        cell("c"),
+    ]
+    body = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+    names = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text")
+    )
+    with zipfile.ZipFile(tmp_path / "a.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr(
+            "content.xml",
+            f"<office:document-content {names}><office:body><office:spreadsheet>"
+            f'<table:table table:name="pins">{body}</table:table>'
+            "</office:spreadsheet></office:body></office:document-content>",
+        )
+    table = read_table(Source(path=tmp_path / "a.ods"), "pins")
+    assert table.text("cover").tolist() == ["bare", "bare", ""]
