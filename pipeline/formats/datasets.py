@@ -58,11 +58,6 @@ def choose_datasets(source: Source, key: str, points_only: bool = False) -> list
     )
 
 
-def choose_dataset(source: Source, key: str) -> Dataset:
-    """Returns the first of `choose_datasets`, which is the only one in all but KML files."""
-    return choose_datasets(source, key)[0]
-
-
 def _named(datasets: dict[str, Dataset], layer: str, file_name: str, key: str) -> Dataset:
     if layer in datasets:
         return datasets[layer]

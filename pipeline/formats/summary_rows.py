@@ -63,7 +63,7 @@ def computed_as_summary(
     xy = np.column_stack([x, y])
     is_summary = np.zeros(len(table), dtype=bool)
     if has_word.sum() <= _MOST_SUMMARIES:
-        for row in np.flatnonzero(has_word):
+        for row in np.flatnonzero(has_word).tolist():
             is_summary[row] = _summarises_rows(xy, row, is_summary, has_word)
     if len(table) > _FEWEST_ROWS_TO_TRUST_A_MATCH and not is_summary.any():
         is_summary[-1] = _is_unlabelled_summary(table, xy, columns)

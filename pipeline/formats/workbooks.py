@@ -21,7 +21,7 @@ from pipeline.formats.sources import Source
 
 def read_workbook(source: Source, key: str) -> dict[str, Sheet]:
     """Reads the sheet that `source` names, or else the visible ones."""
-    sheets = {}
+    sheets: dict[str, Sheet] = {}
     try:
         book = _open(source.path)
         for name in _chosen_names(book, source, key):

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from pipeline.formats.datasets import choose_dataset
+from pipeline.formats.datasets import choose_datasets
 from pipeline.formats.sources import Source
 from pipeline.formats.table_files import is_table
 
@@ -25,7 +25,7 @@ def likely_encoding(source: Source) -> str:
 
 def _text_file(source: Source) -> Any:
     """Return the file that holds the text, which for a shapefile is its .dbf."""
-    shapefile: Any = None if is_table(source.path) else choose_dataset(source, "").shapefile
+    shapefile: Any = None if is_table(source.path) else choose_datasets(source, "")[0].shapefile
     if shapefile is None:
         return source.path
     wanted = f"{shapefile.stem}.dbf".lower()
