@@ -77,8 +77,8 @@ def read_coordinates(table: Table, column: str, axis: Axis) -> np.ndarray:
     codes, texts = pd.factorize(table.text(at))
     degrees = np.full(len(texts), np.nan)
     is_other_axis = np.zeros(len(texts), dtype=bool)
-    for index, text in enumerate(texts):
-        if angle := _parse_angle(text):
+    for index in np.flatnonzero(np.isnan(pd.to_numeric(texts, errors="coerce"))):
+        if angle := _parse_angle(texts[index]):
             degrees[index] = angle.degrees
             is_other_axis[index] = angle.hemisphere not in _HEMISPHERES[axis]
     fix = f"Check {table.key}.x and {table.key}.y: x is always easting or longitude."

@@ -70,6 +70,11 @@ def is_ambiguous(text: str) -> bool:
     return bool(_AMBIGUOUS.fullmatch(text))
 
 
+def needs_decimal_point(text: str) -> bool:
+    """Returns whether the text is a number only if the decimal mark is a point, as 2.5 is."""
+    return parse(text, ".") is not None and parse(text, ",") is None
+
+
 def decimal_votes(texts: Iterable[str]) -> Counter[str]:
     """Counts, for each decimal mark, the texts that are numbers only under it."""
     votes: Counter[str] = Counter()

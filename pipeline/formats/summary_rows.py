@@ -85,6 +85,8 @@ def _with_other_statistics(table: Table, is_summary: np.ndarray) -> np.ndarray:
 
 
 def _has_text(table: Table, at: int, matches: Callable[[str], object]) -> np.ndarray:
+    """Marks the rows whose cell in one column has words, and a `label_key` that matches."""
+
     def is_match(cell: object) -> bool:
         # Most cells are numbers, which the test for letters passes over quickly.
         is_words = isinstance(cell, str) and _TWO_LETTERS.search(cell)

@@ -186,6 +186,8 @@ class Table:
     def _decimal_mark(self, at: int) -> str:
         """Returns the mark that the column bears out, or else the rest of the file."""
         texts = self._typed_texts(at)
+        if "," not in "".join(texts) and any(map(numbers.needs_decimal_point, texts)):
+            return "."  # This usual case is settled by its first number.
         votes = numbers.decimal_votes(texts)
         ambiguous = {text for text in texts if numbers.is_ambiguous(text)}
         mark: str | None = "."
