@@ -11,18 +11,20 @@ from pipeline.core.errors import InputError
 from pipeline.core.grid import Bounds, Grid
 from pipeline.core.kernels.polygons import Polygons
 from pipeline.core.limits import within_limit
-from pipeline.formats.crs import crs_label
+from pipeline.formats.crs import crs_label, wrap_longitudes
 from pipeline.formats.layers import Layer, read_layer
 from pipeline.formats.raster import Raster, open_raster
 from pipeline.formats.resampling import Aligned, align
 from pipeline.formats.sources import Source
+from pipeline.formats.units import METRES_IN, length_name
 from pipeline.terrain.dem import (
-    METRES_IN,
     DemSource,
     GridSettings,
     choose_grid,
+    covered_bounds,
     height_unit,
     raster_bounds,
+    refuse_unit_in_name,
 )
 
 
@@ -36,6 +38,8 @@ class Area:
     z_unit: str  # The unit of the heights in the file.
     boundary: Polygons | None
     mask: Polygons | None = None  # Land that is left out of maps and totals.
+    z_unit_assumed: bool = False  # Neither the file nor the project states it.
+    highest_cliff: float = 0  # Steps up to this height in metres are confirmed as real.
 
     def bounded_by(self, polygons: np.ndarray) -> "Area":
         """Return the same area with these polygons as its boundary."""
@@ -61,6 +65,9 @@ def read_area(
     """Open the DEM and choose the grid. Return the area, and its boundary in the grid's CRS."""
     dem = open_raster(source, "dem")
     z_unit = height_unit(dem, source.z_unit)
+    assumed = not (source.z_unit or length_name(dem.unit))
+    if assumed:
+        refuse_unit_in_name(dem)
     if boundary is None:
         layer = None
         outline = None
@@ -75,7 +82,16 @@ def read_area(
         grid = dem_grid.cropped(tuple(shapely.total_bounds(layer.geometry)))
     _check_size(grid, dem)
     heights = align(dem, grid, scale=METRES_IN[z_unit])
-    return Area(grid, dem_grid, heights, z_unit, outline), layer
+    area = Area(
+        grid=grid,
+        dem_grid=dem_grid,
+        dem=heights,
+        z_unit=z_unit,
+        boundary=outline,
+        z_unit_assumed=assumed,
+        highest_cliff=source.highest_cliff,
+    )
+    return area, layer
 
 
 def read_polygons(
@@ -94,8 +110,14 @@ def read_polygons(
 
 def _shared_bounds(boundary: Layer, dem: Raster) -> Bounds:
     """Return the overlap of the boundary's extent and the DEM's, in the DEM's CRS."""
-    outline = shapely.box(*shapely.total_bounds(boundary.geometry))
-    shared = outline.intersection(shapely.box(*raster_bounds(dem)))
+    xs, ys = shapely.get_coordinates(boundary.geometry).T
+    west, _, east, _ = raster_bounds(dem)
+    # Longitudes are counted as the DEM counts them, with no jump inside the boundary.
+    xs = wrap_longitudes(xs, xs[0], dem.crs)
+    middle = (xs.min() + xs.max()) / 2
+    xs = xs + (wrap_longitudes(middle, (west + east) / 2, dem.crs) - middle)
+    extent = shapely.box(xs.min(), ys.min(), xs.max(), ys.max())
+    shared = extent.intersection(shapely.box(*covered_bounds(dem)))
     if not shared.area:
         raise InputError(
             f"{boundary.table.name}: does not touch {dem.name}. Check boundary.crs (now "

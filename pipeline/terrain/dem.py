@@ -1,38 +1,41 @@
 """The DEM: its height unit, and the grid that it suggests."""
 
 import math
+import re
 from itertools import product
-from typing import Literal
+from typing import Annotated
 
 import numpy as np
 import pyproj
 import shapely
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from pipeline.core.errors import InputError
 from pipeline.core.grid import Bounds, Grid
-from pipeline.formats.crs import crs_label, resolve_crs, transformer
+from pipeline.formats.crs import crs_label, full_turn, resolve_crs, transformer
 from pipeline.formats.raster import Raster
 from pipeline.formats.sources import RasterSource, Settings
+from pipeline.formats.units import METRES_IN, length_name
+from pipeline.terrain.north import degrees_transformer
 
-ZUnit = Literal["m", "cm", "dm", "ft", "us-ft"]
-METRES_IN = {"m": 1.0, "cm": 0.01, "dm": 0.1, "ft": 0.3048, "us-ft": 1200 / 3937}
-UNIT_NAMES = {
-    "m": ("m", "metre", "metres", "meter", "meters"),
-    "cm": ("cm", "centimetre", "centimetres", "centimeter", "centimeters"),
-    "dm": ("dm", "decimetre", "decimetres", "decimeter", "decimeters"),
-    "ft": ("ft", "foot", "feet", "international foot"),
-    "us-ft": ("us-ft", "ftus", "foot us", "us survey foot", "us survey feet"),
-}
 MOST_DISTORTION = 0.02  # Equal-area CRSs of whole continents stay within this.
 WEB_MERCATOR = 3857
+SET_Z_UNIT = 'Set dem.z_unit (with --dem, --z-unit) to "m", "cm", "dm", "ft" or "us-ft".'
 Point = tuple[float, float]
+
+
+def _known_length(text: str) -> str:
+    name = length_name(text)
+    if name is None:
+        raise ValueError(f"must be a unit of length: {', '.join(METRES_IN)}")
+    return name
 
 
 class DemSource(RasterSource):
     """The `dem` setting."""
 
-    z_unit: ZUnit | None = None
+    z_unit: Annotated[str, AfterValidator(_known_length)] | None = None
+    highest_cliff: float = Field(0, ge=0)  # Metres. Steps up to this height are real.
 
 
 class GridSettings(Settings):
@@ -44,27 +47,58 @@ class GridSettings(Settings):
 
 def height_unit(dem: Raster, declared: str | None) -> str:
     """Return the unit of the heights: the project's, else the file's, else metres."""
+    stated = length_name(dem.unit)
     if declared:
+        # Programs write metres unasked, so only another unit is surely meant.
+        if stated not in (None, "m") and not _same_length(stated, declared):
+            raise InputError(
+                f'{dem.name}: gives its heights in {stated}, but z_unit is "{declared}". Leave '
+                f"z_unit out, or if the file is wrong, correct it (gdal_edit -units {declared})."
+            )
         return declared
-    stated = dem.unit.strip().lower().replace("_", " ")
-    for unit, names in UNIT_NAMES.items():
-        if stated in names:
-            return unit
-    fix = 'Set dem.z_unit to "m", "cm", "dm", "ft" or "us-ft".'
-    if stated not in ("", "unknown", "unspecified"):
-        raise InputError(f"{dem.name}: gives its heights in '{dem.unit}'. {fix}")
+    if stated:
+        return stated
+    if dem.unit.strip().lower() not in ("", "unknown", "unspecified"):
+        raise InputError(f"{dem.name}: gives its heights in '{dem.unit}'. {SET_Z_UNIT}")
     if dem.crs.is_projected and _unit_m(dem.crs) != 1:
         raise InputError(
             f"{dem.name}: its CRS is in {dem.crs.axis_info[0].unit_name}, and nothing says "
-            f"whether its heights are too. {fix}"
+            f"whether its heights are too. {SET_Z_UNIT}"
         )
     return "m"
+
+
+def _same_length(first: str, second: str) -> bool:
+    """Return whether two units are the same, or as near as the two kinds of foot."""
+    return math.isclose(METRES_IN[first], METRES_IN[second], rel_tol=1e-5)
+
+
+def refuse_unit_in_name(dem: Raster) -> None:
+    """Refuse to take heights as metres from a file named like dem_feet.tif."""
+    # After a number, as in dem_50_cm.tif, a unit is the size of the cells.
+    name = re.sub(r"\d[\W_]?[^\W\d_]+", "", dem.name)
+    for word in re.findall(r"[^\W\d_]+", name):
+        if length_name(word) in ("ft", "us-ft", "cm"):
+            raise InputError(
+                f"{dem.name}: its name says '{word}', but the file does not state the unit of its "
+                f"heights. {SET_Z_UNIT}"
+            )
 
 
 def raster_bounds(raster: Raster) -> Bounds:
     """Return the box round a raster's four corners, in its own CRS."""
     corners = product((0, raster.width), (0, raster.height))
     return shapely.MultiPoint([raster.transform @ corner for corner in corners]).bounds
+
+
+def covered_bounds(raster: Raster) -> Bounds:
+    """Return a raster's bounds. One that goes round the globe has no east or west edge."""
+    west, south, east, north = raster_bounds(raster)
+    if raster.crs.is_geographic:
+        turn = full_turn(raster.crs)
+        if east - west > turn - abs(raster.transform.a) / 2:
+            return west - turn, south, east + turn, north
+    return west, south, east, north
 
 
 def choose_grid(dem: Raster, settings: GridSettings, focus: Bounds | None = None) -> Grid:
@@ -101,7 +135,7 @@ def _projected_grid(
     cell = cell_size_m / _unit_m(crs)
     if focus:
         margin = 3 if dem.crs.is_geographic else 300_000
-        bounds = _part_near(bounds, focus, margin)
+        bounds = _part_near(covered_bounds(dem), focus, margin)
     bounds = transformer(dem.crs, crs, dem.name, bounds).transform_bounds(*bounds)
     if not np.isfinite(bounds).all():
         raise InputError(f"{dem.name}: is too wide for one metric grid. Give a boundary.")
@@ -138,7 +172,7 @@ def _part_near(bounds: Bounds, focus: Bounds, margin: float) -> Bounds:
 def _choose_crs(dem: Raster, settings: GridSettings, centre: Point) -> pyproj.CRS:
     """Return the project's CRS, else the DEM's if it is true to scale, else the UTM zone."""
     x, y = centre
-    lon, lat = _degrees(dem.crs, x, y)
+    lon, lat = degrees_transformer(dem.crs).transform(x, y)
     if not (abs(lon) <= 360 and abs(lat) <= 90):
         raise InputError(
             f"{dem.name}: its coordinates, such as ({x:,.0f}, {y:,.0f}), are no "
@@ -173,9 +207,9 @@ def _is_true_to_scale(crs: pyproj.CRS, lon: float, lat: float) -> bool:
     """Return whether a unit of the CRS is a unit on the ground there, in every direction."""
     if not crs.is_projected or crs.to_epsg(min_confidence=90) == WEB_MERCATOR:
         return False
-    projection = pyproj.Transformer.from_crs(crs.geodetic_crs, crs, always_xy=True)
+    place = degrees_transformer(crs).transform(lon, lat, direction="INVERSE")
     unit_steps = [(1.0, 0.0), (0.0, 1.0), (0.6, 0.8)]
-    lengths_m = _ground_lengths(crs, projection.transform(lon, lat), unit_steps)
+    lengths_m = _ground_lengths(crs, place, unit_steps)
     distortion = abs(lengths_m / _unit_m(crs) - 1)
     return bool((distortion < MOST_DISTORTION).all())
 
@@ -183,17 +217,14 @@ def _is_true_to_scale(crs: pyproj.CRS, lon: float, lat: float) -> bool:
 def _ground_lengths(crs: pyproj.CRS, place: Point, steps: list[Point]) -> np.ndarray:
     """Return the length in metres on the ground of each step from a place."""
     x, y = place
-    start = _degrees(crs, x, y)
+    to_degrees = degrees_transformer(crs)
+    start = to_degrees.transform(x, y)
     lengths = []
     for dx, dy in steps:
-        end = _degrees(crs, x + dx, y + dy)
+        end = to_degrees.transform(x + dx, y + dy)
         _, _, length = pyproj.Geod(ellps="WGS84").inv(*start, *end)
         lengths.append(length)
     return np.array(lengths)
-
-
-def _degrees(crs: pyproj.CRS, x: float, y: float) -> Point:
-    return pyproj.Transformer.from_crs(crs, crs.geodetic_crs, always_xy=True).transform(x, y)
 
 
 def _unit_m(crs: pyproj.CRS) -> float:

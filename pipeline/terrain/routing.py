@@ -13,6 +13,8 @@ from pipeline.core.grid import Grid
 from pipeline.terrain.area import Area
 
 BYTES_A_CELL = 40  # at the peak, while depressions are filled
+LARGE_HOLE_CELLS = 50  # A smaller hole moves water aside by only a few cells.
+HOLE_RINGS = 2  # The first ring of cells round a hole drains into it. The next follows the ground.
 D8 = np.array([[32, 64, 128], [16, 0, 1], [8, 4, 2]], np.uint8)
 
 
@@ -24,6 +26,8 @@ class Routing:
     flow: pyflwdir.FlwdirRaster
     area_m2: np.ndarray  # What drains through each cell, itself included. NaN off the DEM.
     on_edge: np.ndarray  # The cells beside the DEM's edge.
+    large_holes: list[np.ndarray]  # For each, its cells and those round it.
+    fed_from_beyond: np.ndarray  # Where water from past the edge or from a large hole may arrive.
 
     def centres(self, cells: np.ndarray) -> np.ndarray:
         """Return the x and y of each cell."""
@@ -58,7 +62,7 @@ def route(area: Area, memory_gb: float) -> Routing:
     heights = np.empty(grid.shape)  # float64, in which a filled lake is exactly level
     for tile in grid.tiles(1024):
         heights[grid.slices(tile)] = area.dem.read(tile)
-    on_edge = _flood_holes(heights)
+    on_edge, large_holes = _flood_holes(heights)
     filled, directions = pyflwdir.dem.fill_depressions(heights, nodata=np.nan)
     del heights
     _steepen(filled, *grid.cell_m, directions)
@@ -66,15 +70,48 @@ def route(area: Area, memory_gb: float) -> Routing:
     flow = pyflwdir.from_array(directions, "d8", check_ftype=False, cache=False)
     area_m2 = flow.upstream_area().astype(np.float32) * np.float32(grid.cell_area_m2)
     area_m2[area_m2 < 0] = np.nan
-    return Routing(grid, flow, area_m2, on_edge)
+    # Ground that falls towards the edge takes in no water there. Anywhere else it may.
+    inlets = on_edge[flow.idxs_ds[on_edge] != on_edge]
+    fed_from_beyond = np.zeros(grid.shape, bool)
+    sources = np.concatenate([inlets, *large_holes])
+    _mark_downstream(sources, flow.idxs_ds, area_m2.ravel(), fed_from_beyond.ravel())
+    return Routing(grid, flow, area_m2, on_edge, large_holes, fed_from_beyond)
 
 
-def _flood_holes(heights: np.ndarray) -> np.ndarray:
-    """Make lakes of holes, which would else swallow their rivers. Gives the cells on the edge."""
+def _flood_holes(heights: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
+    """Make lakes of holes, which would else swallow their rivers.
+
+    Return the cells on the DEM's outer edge, and the cells in and round each large hole.
+    """
     known = ~np.isnan(heights)
     solid = known if known.all() else ndimage.binary_fill_holes(known)
-    heights[solid & ~known] = np.nanmin(heights)
-    return np.flatnonzero(solid & ~ndimage.binary_erosion(solid, np.ones((3, 3))))
+    holes = solid & ~known
+    heights[holes] = np.nanmin(heights)
+    on_edge = np.flatnonzero(solid & ~ndimage.binary_erosion(solid, np.ones((3, 3))))
+    return on_edge, _large_holes(holes)
+
+
+def _large_holes(holes: np.ndarray) -> list[np.ndarray]:
+    if not holes.any():
+        return []
+    numbers, _ = ndimage.label(holes, np.ones((3, 3)))
+    sizes = np.bincount(numbers[holes])
+    large = np.where(sizes >= LARGE_HOLE_CELLS, np.arange(len(sizes), dtype=numbers.dtype), 0)
+    widened = ndimage.maximum_filter(large[numbers], size=2 * HOLE_RINGS + 1)
+    cells_by_hole = ndimage.value_indices(widened.ravel(), ignore_value=0)
+    return [cells for (cells,) in cells_by_hole.values()]
+
+
+@kernel
+def _mark_downstream(
+    sources: np.ndarray, downstream: np.ndarray, area_m2: np.ndarray, marked: np.ndarray
+) -> None:
+    """Mark every cell that water from the sources passes."""
+    for source in sources:
+        cell = np.int64(source)
+        while not marked[cell] and not math.isnan(area_m2[cell]):
+            marked[cell] = True
+            cell = np.int64(downstream[cell])
 
 
 @kernel

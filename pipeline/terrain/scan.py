@@ -2,8 +2,9 @@
 
 import hashlib
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
@@ -11,11 +12,15 @@ from pipeline.core.errors import InputError
 from pipeline.core.grid import Grid
 from pipeline.core.runner import Runner
 from pipeline.terrain.area import Area
+from pipeline.terrain.dem import SET_Z_UNIT
+from pipeline.terrain.steps import PADDING, Steps, find_steps, refuse_false_steps
 
 SCAN_TILE = 512
 SAMPLE_CELLS = 20_000
 DEEPEST_M = -11_100
 HIGHEST_M = 8_900
+CLIFF_SLOPE = 2.0  # Rise over run: 63 degrees.
+MOST_CLIFFS = 0.1  # Real mountains have a far smaller share of their area in cliffs.
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,8 @@ class _TileScan:
     low: float = math.inf
     high: float = -math.inf
     digest: bytes = b""
+    slopes: np.ndarray = field(default_factory=lambda: np.empty(0))  # At the sampled cells.
+    steps: list[Steps] = field(default_factory=list)
 
 
 def scan_dem(area: Area, runner: Runner) -> DemScan:
@@ -74,7 +81,7 @@ def scan_dem(area: Area, runner: Runner) -> DemScan:
         ys=grid.ys[::step].copy(),
         sampled=np.block(sample_rows),
     )
-    _check_heights(scan, area)
+    _check_heights(scan, tiles, area)
     return scan
 
 
@@ -88,42 +95,58 @@ def _scan_tile(area: Area, step: int, tile: Grid) -> _TileScan:
     inside = area.within_boundary(tile.xs, tile.ys)
     if not inside.any():
         return _TileScan(sampled=inside[::step, ::step].copy())
-    padded = area.dem.read(tile.padded(1))
+    surroundings = tile.padded(PADDING)
+    widely_padded = area.dem.read(surroundings)
+    padded = widely_padded[surroundings.slices(tile.padded(1))]
     known = inside & ~np.isnan(padded[1:-1, 1:-1])
     heights = padded[1:-1, 1:-1][known]
-    _refuse_zero_fill(heights, area)
     if not area.boundary:
         inside = known
     kept = area.unmasked(tile.xs, tile.ys, inside)
+    sampled = known[::step, ::step] & kept[::step, ::step]
     return _TileScan(
-        sampled=known[::step, ::step] & kept[::step, ::step],
+        sampled=sampled,
         cells=int(np.count_nonzero(inside)),
         with_height=len(heights),
         masked=int(np.count_nonzero(inside) - np.count_nonzero(kept)),
         low=float(heights.min(initial=math.inf)),
         high=float(heights.max(initial=-math.inf)),
         digest=hashlib.sha256(padded.tobytes()).digest(),
+        slopes=_slopes(padded, tile, step)[sampled],
+        steps=find_steps(widely_padded, inside, tile, area),
     )
 
 
-def _refuse_zero_fill(heights: np.ndarray, area: Area) -> None:
-    """Clipping often leaves zeros around a mountain DEM; a coast has low land beside its zeros."""
-    zeros = np.count_nonzero(heights == 0)
-    many = max(100, len(heights) / 20) < zeros < len(heights)
-    if many and np.count_nonzero(heights < 100) == zeros:
-        raise InputError(
-            f"{area.dem.raster.name}: many cells are exactly 0 and all beside them are over 100 m, "
-            "which looks like an untagged fill for empty cells. Set dem.nodata = 0."
-        )
+def _slopes(padded: np.ndarray, tile: Grid, step: int) -> np.ndarray:
+    """Return the rise over run at every `step`-th cell, by central differences."""
+    cell_x, cell_y = tile.cell_m
+    east = padded[1:-1:step, 2::step] - padded[1:-1:step, :-2:step]
+    south = padded[2::step, 1:-1:step] - padded[:-2:step, 1:-1:step]
+    return np.hypot(east / (2 * cell_x), south / (2 * cell_y))
 
 
-def _check_heights(scan: DemScan, area: Area) -> None:
+def _check_heights(scan: DemScan, tiles: list[_TileScan], area: Area) -> None:
     name = area.dem.raster.name
     if not scan.sampled.any():
         raise InputError(
             f"{name}: next to no cell of the watershed has a height. Check dem.nodata, dem.crs "
             "and the boundary, and any mask."
         )
+    # Cliffs everywhere point to a wrong unit, and cliffs in a few places to a fill.
+    cliffs = np.mean(np.concatenate([tile.slopes for tile in tiles]) > CLIFF_SLOPE)
+    if cliffs > MOST_CLIFFS:
+        _check_range(scan, area)
+        if area.z_unit_assumed:
+            raise InputError(
+                f"{name}: does not state the unit of its heights. In metres, {cliffs:.0%} of the "
+                f"land would be steeper than {CLIFF_SLOPE:.0%}. {SET_Z_UNIT}"
+            )
+    refuse_false_steps(chain.from_iterable(tile.steps for tile in tiles), area)
+    _check_range(scan, area)
+
+
+def _check_range(scan: DemScan, area: Area) -> None:
+    name = area.dem.raster.name
     if scan.low < DEEPEST_M or scan.high > HIGHEST_M:
         raise InputError(
             f"{name}: heights run from {scan.low:,.0f} to {scan.high:,.0f} m, which no place "
