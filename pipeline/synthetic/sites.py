@@ -15,18 +15,22 @@ from pipeline.synthetic.terrain import Terrain
 
 
 class SlopeType(NamedTuple):
-    """How many sites lie on a type of slope, and their mean rate in mm/yr."""
+    """How many sites lie on a type of slope, their mean rate in mm/yr, and its share of the land.
+
+    The types are scattered regardless of every other factor, so a share holds everywhere.
+    """
 
     sites: int
     mean_rate: float
+    share: float
 
 
 SEED = 60
 SITES_BY_BASIN = [13, 12, 11, 10, 9]
 SLOPE_TYPES = {
-    "bare": SlopeType(sites=14, mean_rate=8.38),
-    "natural": SlopeType(sites=21, mean_rate=6.42),
-    "remediated": SlopeType(sites=20, mean_rate=5.19),
+    "bare": SlopeType(sites=14, mean_rate=8.38, share=0.03),
+    "natural": SlopeType(sites=21, mean_rate=6.42, share=0.92),
+    "remediated": SlopeType(sites=20, mean_rate=5.19, share=0.05),
 }
 LOWEST_RATE = 2.17
 HIGHEST_RATE = 13.03

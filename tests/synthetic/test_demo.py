@@ -18,6 +18,7 @@ from sklearn.model_selection import KFold, cross_val_predict
 from pipeline.api.demo import demo
 from pipeline.core.errors import InputError
 from pipeline.synthetic.example import FILES
+from pipeline.synthetic.sites import SLOPE_TYPES
 
 SHIPPED = Path(__file__).parents[1] / "gis_inputs"
 
@@ -51,6 +52,14 @@ def test_project_lists_the_fourteen_factors():
     project = tomllib.loads((SHIPPED / "project.toml").read_text())
     assert len(project["factors"]) == 14
     assert all(factor.get("path", "dem.tif") in FILES for factor in project["factors"].values())
+
+
+def test_project_gives_the_true_shares_of_the_slope_types():
+    project = tomllib.loads((SHIPPED / "project.toml").read_text())
+    shares = {name: slope_type.share for name, slope_type in SLOPE_TYPES.items()}
+    assert project["factors"]["slope_type"]["shares"] == shares
+    for name, share in shares.items():
+        assert re.search(rf"{share:.0%} (is )?{name}", (SHIPPED / "README.txt").read_text())
 
 
 def test_size_and_relief():
