@@ -43,6 +43,7 @@ class Factor:
     reads_dem: bool = True  # If not, its map outlives a change of heights.
     surveyed: np.ndarray | None = None  # what the crew recorded at each pin site
     unvisited: np.ndarray | None = None  # what the map would hold at each site, had nobody been
+    untrusted: ValuesAt | None = None  # marks values that miss water from beyond the DEM
     # These describe what was understood while loading, and decide no value.
     extremes: tuple[float, ...] = ()  # the least and greatest of a quantity from a file
     summaries: tuple[Summary, ...] = ()

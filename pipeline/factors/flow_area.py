@@ -18,19 +18,30 @@ class ContributingArea:
 
     grid: Grid
     area_m2: np.ndarray
+    fed_from_beyond: np.ndarray  # the cells that water from beyond the DEM may reach
 
     @classmethod
     def of(cls, drainage: Drainage) -> "ContributingArea":
         """Take the areas from the routing, which runs now if it has not yet."""
-        return cls(drainage.routing.grid, drainage.routing.area_m2)
+        routing = drainage.routing
+        return cls(routing.grid, routing.area_m2, routing.fed_from_beyond)
 
     def __call__(self, places: Places) -> np.ndarray:
-        values = np.full(places.cells.shape, np.nan, np.float32)
-        overlap = self.grid.overlap(places.cells)
-        if overlap.cells:
-            values[places.cells.slices(overlap)] = self.area_m2[self.grid.slices(overlap)]
+        values = self._window(self.area_m2, places.cells, outside=np.nan)
         # Water crosses a hole in the DEM, but nothing is known there.
         values[np.isnan(places.heights)] = np.nan
+        return values
+
+    def is_too_small(self, places: Places) -> np.ndarray:
+        """Mark the places whose catchment may go on beyond the DEM."""
+        return self._window(self.fed_from_beyond, places.cells, outside=False)
+
+    def _window(self, layer: np.ndarray, cells: Grid, outside: float) -> np.ndarray:
+        """Return a copy of part of a layer on the routing's grid."""
+        values = np.full(cells.shape, outside, layer.dtype)
+        overlap = self.grid.overlap(cells)
+        if overlap.cells:
+            values[cells.slices(overlap)] = layer[self.grid.slices(overlap)]
         return values
 
 
@@ -38,4 +49,5 @@ class FlowArea(FactorSettings):
     """The kind `flow_area`."""
 
     def load(self, key: str, context: Context) -> Factor:
-        return Factor(ContributingArea.of(context.terrain.drainage), unit="m2", palette="water")
+        area = ContributingArea.of(context.terrain.drainage)
+        return Factor(area, unit="m2", palette="water", untrusted=area.is_too_small)

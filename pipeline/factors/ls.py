@@ -38,6 +38,11 @@ class LengthAndSteepness:
         steepness = np.where(tangent < UNIT_PLOT_TANGENT, 10.8 * sine + 0.03, 16.8 * sine - 0.5)
         return (length * steepness).astype(np.float32)
 
+    def is_too_short(self, places: Places) -> np.ndarray:
+        """Mark the places whose slope may start beyond the DEM. A capped length is right anyway."""
+        uncapped = self.contributing_area(places) / _contour_width(places) < self.max_length
+        return uncapped & self.contributing_area.is_too_small(places)
+
 
 def _contour_width(places: Places) -> np.ndarray:
     """Return the metres of contour that each cell drains over; for a level cell, its width."""
@@ -55,4 +60,5 @@ class Ls(FactorSettings):
 
     def load(self, key: str, context: Context) -> Factor:
         contributing_area = ContributingArea.of(context.terrain.drainage)
-        return Factor(LengthAndSteepness(contributing_area, self.max_length))
+        ls = LengthAndSteepness(contributing_area, self.max_length)
+        return Factor(ls, untrusted=ls.is_too_short)

@@ -8,6 +8,7 @@ import numpy as np
 from pipeline.core.grid import Grid
 from pipeline.terrain.area import Area
 from pipeline.terrain.horn import gradient
+from pipeline.terrain.north import to_true_north
 
 Value = TypeVar("Value")
 
@@ -55,8 +56,13 @@ class Places:
 
     @property
     def gradient(self) -> tuple[np.ndarray, np.ndarray]:
-        """The rise per metre to the east and to the north."""
+        """The rise per metre to the grid's east and to its north."""
         return self.once("gradient", lambda: gradient(self.rimmed_heights, *self.cells.cell_m))
+
+    @property
+    def true_gradient(self) -> tuple[np.ndarray, np.ndarray]:
+        """The rise per metre to true east and north, for whatever names a compass direction."""
+        return self.once("true gradient", lambda: to_true_north(*self.gradient, self.cells))
 
     @property
     def steepness(self) -> np.ndarray:

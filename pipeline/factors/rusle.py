@@ -100,12 +100,13 @@ def load_rusle(
     problems.raise_any()
 
     contributing_area = ContributingArea.of(context.terrain.drainage)
-    terms.append(LengthAndSteepness(contributing_area, settings.max_length))
+    ls = LengthAndSteepness(contributing_area, settings.max_length)
     return Factor(
-        SoilLoss(tuple(terms), tonnes_a_hectare),
+        SoilLoss((*terms, ls), tonnes_a_hectare),
         unit=unit,
         palette="erosion",
         source="the inputs of [rusle]",
+        untrusted=ls.is_too_short,
         summaries=tuple(summary for source in sources for summary in source.summaries),
         notes=tuple(note for source in sources for note in source.notes),
     )

@@ -45,4 +45,4 @@ def slope_class(places: Places) -> np.ndarray:
 
 def aspect_class(places: Places) -> np.ndarray:
     """Return the index in ASPECTS of the direction that the slope faces."""
-    return aspect_classes(*places.gradient)
+    return aspect_classes(*places.true_gradient)

@@ -31,4 +31,8 @@ class Wetness(FactorSettings):
 
     def load(self, key: str, context: Context) -> Factor:
         contributing_area = ContributingArea.of(context.terrain.drainage)
-        return Factor(WetnessIndex(contributing_area), palette="water")
+        return Factor(
+            WetnessIndex(contributing_area),
+            palette="water",
+            untrusted=contributing_area.is_too_small,
+        )

@@ -5,6 +5,7 @@ import shapely
 from affine import Affine
 
 from pipeline import InputError
+from pipeline.factors.places import Places
 from pipeline.maps import tiles
 from tests.builders import (
     NORTH,
@@ -140,3 +141,17 @@ def test_long_class_codes_stay_apart(shed):
     shed.settings["factors"] = {"r": {"kind": "raster", "path": "r.tif", "categorical": True}}
     assert shed.load().factors["r"].levels == ("63000009", "63000010", "63000011")
     assert list(shed.cells("r")[0, :4]) == [0, 1, 2, 0]
+
+
+def test_values_that_miss_water_from_beyond_the_dem_are_untrusted(shed):
+    # The DEM's northern edge cuts across a valley that runs south along column 75.
+    rows, cols = np.indices(shed.shape)
+    write_raster(shed.folder / "dem.tif", 900 - rows + 3.0 * np.abs(cols - 75))
+    shed.settings["factors"] = {kind: {"kind": kind} for kind in ("flow_area", "wetness", "ls")}
+    inputs = shed.load()
+    places = Places(inputs.area, inputs.area.grid)
+    marked = {name: factor.untrusted(places) for name, factor in inputs.factors.items()}
+    assert marked["flow_area"][20:-1, 75].all()
+    assert marked["wetness"][20:-1, 75].all()
+    # There the slope is past its greatest length, whatever lies beyond.
+    assert not marked["ls"][20:-1, 75].any()
