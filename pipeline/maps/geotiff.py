@@ -11,7 +11,9 @@ import tifffile
 from pipeline.core.grid import Grid
 from pipeline.maps.blocks import NODATA, Blocks, Statistics, reductions
 from pipeline.maps.drawing import MapFile
-from pipeline.maps.geotiff_tags import GEO_TAGS, geo_tags
+from pipeline.maps.geotiff_sidecar import write_sidecar
+from pipeline.maps.geotiff_tags import GEO_TAGS, crs_encoding, geo_tags
+from pipeline.maps.palettes import class_colours, red_green_blue
 
 CLASSIC_TIFF_BYTES = 4_000_000_000  # A larger file must be a BigTIFF.
 
@@ -43,10 +45,13 @@ class GeoTiff:
         self._waiting.close()
 
     def write(self) -> None:
-        """Write the file, once every tile has been added."""
+        """Write the file and any sidecar, once every tile has been added."""
         is_big = self._waiting.tell() > CLASSIC_TIFF_BYTES
         tags = geo_tags(self.file, self.grid, self.statistics)
         overview_tags = [tag for tag in tags if tag.code == GEO_TAGS["GDAL_NODATA"]]
+        classes = self.file.classes or ()
+        colours = class_colours(self.file.palette, len(classes)) if classes else []
+        colour_table = _colour_table(colours, self.file.dtype) if classes else None
         levels = zip(reductions(self.tile_size), self._spans_by_level, strict=True)
         with self._waiting, tifffile.TiffWriter(self.path, bigtiff=is_big) as tiff:
             for factor, spans in levels:
@@ -57,7 +62,8 @@ class GeoTiff:
                     shape=tuple(math.ceil(side / factor) for side in self.grid.shape),
                     dtype=self.file.dtype,
                     tile=(block_size, block_size),
-                    photometric="minisblack",
+                    photometric="palette" if classes else "minisblack",
+                    colormap=colour_table,
                     compression="adobe_deflate",
                     predictor=self.file.dtype == "float32",
                     subfiletype=int(is_overview),
@@ -65,11 +71,21 @@ class GeoTiff:
                     metadata=None,
                     software="rillmap",
                 )
+        crs_left_out = None if crs_encoding(self.grid.crs).is_complete else self.grid.crs
+        write_sidecar(self.path, crs_left_out, classes, colours)
 
     def _blocks(self, spans: list[Span]) -> Iterator[bytes]:
         for start, length in spans:
             self._waiting.seek(start)
             yield self._waiting.read(length)
+
+
+def _colour_table(colours: list[str], dtype: str) -> np.ndarray:
+    """Return TIFF's rows of red, green and blue, in 16 bits, with a column for every value."""
+    table = np.zeros((3, np.iinfo(dtype).max + 1), np.uint16)
+    for value, colour in enumerate(colours, 1):
+        table[:, value] = np.multiply(red_green_blue(colour), 257)
+    return table
 
 
 def lattice_step(grid: Grid, side: int) -> int:

@@ -2,11 +2,13 @@
 
 import io
 import math
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import pyproj
 import rasterio
 import tifffile
+from affine import Affine
 
 from pipeline.core.grid import Grid
 from pipeline.maps.blocks import NODATA, Statistics
@@ -22,6 +24,7 @@ GEO_TAGS = {
     "GDAL_METADATA": 42112,
     "GDAL_NODATA": 42113,
 }
+FLAVOURS = ("STANDARD", "ESRI_PE")
 
 
 class Tag(NamedTuple):
@@ -34,21 +37,61 @@ class Tag(NamedTuple):
     write_once: bool
 
 
-def geo_tags(file: MapFile, grid: Grid, statistics: Statistics) -> list[Tag]:
-    """Have GDAL write a map of one cell, and return the tags that it gave it."""
+class CrsEncoding(NamedTuple):
+    """A way to ask GDAL to write a CRS, and whether that CRS can be read back from the tags."""
+
+    crs: str
+    flavour: str  # GDAL's GEOTIFF_KEYS_FLAVOR
+    is_complete: bool = True
+
+
+@lru_cache
+def crs_encoding(wkt: str) -> CrsEncoding:
+    """Prefer an EPSG code, which every GIS reads alike, then GeoTIFF's keys, then ESRI's WKT.
+
+    GeoTIFF has keys for only some projections, and GDAL drops any other without a word.
+    """
+    crs = pyproj.CRS(wkt)
+    identifier = crs.to_json_dict().get("id", {})
+    if identifier.get("authority") == "EPSG":
+        return CrsEncoding(f"EPSG:{identifier['code']}", "STANDARD")
+    if not crs.is_bound and (code := crs.to_epsg(min_confidence=100)):
+        return CrsEncoding(f"EPSG:{code}", "STANDARD")
+    read_back = {flavour: _read_back(CrsEncoding(wkt, flavour)) for flavour in FLAVOURS}
+    for flavour, found in read_back.items():
+        if found and crs.equals(found, ignore_axis_order=True):
+            return CrsEncoding(wkt, flavour)
+    return CrsEncoding(wkt, "STANDARD" if read_back["STANDARD"] else "ESRI_PE", is_complete=False)
+
+
+def _read_back(encoding: CrsEncoding) -> str | None:
     memory = io.BytesIO()
-    with rasterio.open(
+    with _one_cell_map(memory, encoding, Affine.scale(2, -2), "uint8"):
+        pass
+    with rasterio.open(io.BytesIO(memory.getvalue())) as dataset:
+        return dataset.crs.to_wkt() if dataset.crs else None
+
+
+def _one_cell_map(memory: io.BytesIO, encoding: CrsEncoding, transform: Affine, dtype: str) -> Any:
+    return rasterio.open(
         memory,
         "w",
         driver="GTiff",
         width=1,
         height=1,
         count=1,
-        dtype=file.dtype,
-        nodata=NODATA[file.dtype],
-        crs=_epsg_code_or_wkt(grid.crs),
-        transform=grid.transform,
-    ) as dataset:
+        dtype=dtype,
+        nodata=NODATA[dtype],
+        crs=encoding.crs,
+        transform=transform,
+        geotiff_keys_flavor=encoding.flavour,
+    )
+
+
+def geo_tags(file: MapFile, grid: Grid, statistics: Statistics) -> list[Tag]:
+    """Have GDAL write a map of one cell, and return the tags that it gave it."""
+    memory = io.BytesIO()
+    with _one_cell_map(memory, crs_encoding(grid.crs), grid.transform, file.dtype) as dataset:
         dataset.units = (file.unit,)
         dataset.descriptions = (file.title,)
         labels = {f"CLASS_{value}": label for value, label in enumerate(file.classes or (), 1)}
@@ -76,11 +119,3 @@ def _gdal_statistics(statistics: Statistics, grid: Grid) -> dict[str, float]:
         "STATISTICS_STDDEV": math.sqrt(statistics.scatter / statistics.count),
         "STATISTICS_VALID_PERCENT": 100 * statistics.count / grid.cells,
     }
-
-
-def _epsg_code_or_wkt(wkt: str) -> str:
-    """Prefer the EPSG code where the CRS names one, since every GIS reads that alike."""
-    identifier = pyproj.CRS(wkt).to_json_dict().get("id", {})
-    if identifier.get("authority") == "EPSG":
-        return f"EPSG:{identifier['code']}"
-    return wkt

@@ -4,7 +4,7 @@ import hashlib
 from pathlib import Path
 
 from pipeline.core.versions import code_digest
-from pipeline.formats.files import members
+from pipeline.formats.files import expand, members
 
 # A national DEM is not read whole to map one valley. The cells that are used are hashed instead.
 LARGE_RASTER_BYTES = 100_000_000
@@ -22,17 +22,32 @@ def file_digest(path: Path) -> str | None:
 
 
 def input_digests(path: Path, is_raster: bool = False) -> Digests:
-    """Of a file and its sidecars, a glob's tiles, or a VRT's members."""
+    """Return the digest of each file that makes up an input: its tiles, sources and sidecars."""
     files = members(path)
-    large = is_raster and sum(file.stat().st_size for file in files) > LARGE_RASTER_BYTES
-    return {str(file): None if large else file_digest(file) for file in files}
+    if is_raster and not _is_large(files):
+        from pipeline.formats.raster_addresses import files_read  # This loads GDAL.
+
+        files = members(path, files_read(expand(path)))
+    is_skipped = is_raster and _is_large(files)
+    return {str(file): None if is_skipped else file_digest(file) for file in files}
+
+
+def _is_large(files: list[Path]) -> bool:
+    return sum(file.stat().st_size for file in files if file.is_file()) > LARGE_RASTER_BYTES
 
 
 def is_unchanged(path: Path, recorded: Digests) -> bool:
-    """Whether an input still has the files and the content that `input_digests` recorded."""
+    """Whether an input still has the files and the content that `input_digests` recorded.
+
+    This needs no GDAL. What it reads can change only if a recorded file changes, or if a new file
+    matches the glob or is named after a recorded one.
+    """
     if not recorded or not all(recorded.values()):
         return False
-    return input_digests(path) == recorded
+    files = members(path, map(Path, recorded))
+    if set(map(str, files)) != recorded.keys():
+        return False
+    return all(file_digest(file) == recorded[str(file)] for file in files)
 
 
 def content_key(*parts: object) -> str:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.ndimage import map_coordinates
 
-from pipeline.core.kernels.sampling import NODE_SPACING, block_means, sample
+from pipeline.core.kernels.sampling import NODE_SPACING, block_means, sample, sample_at
 
 
 def test_block_means_equal_numpys_where_half_the_cells_are_known():
@@ -24,7 +24,10 @@ def test_sampling_equals_scipys(order):
     whole = np.random.default_rng(1).normal(size=(60, 70))
     node_rows, node_cols = position(*np.indices((4, 5)) * NODE_SPACING)
     found = np.full((30, 40), np.nan)
-    sample(whole[4:, 6:].copy(), (4, 6), node_rows, node_cols, (3, 5), bool(order), found)
+    sample(whole[4:, 6:].copy(), (4, 6), node_rows, node_cols, (3, 5), order, found)
     i, j = np.indices(found.shape)
     expected = map_coordinates(whole, position(i + 3, j + 5), order=order)
     assert found == pytest.approx(expected, abs=1e-5)
+    found[:] = np.nan
+    sample_at(whole[4:, 6:].copy(), (4, 6), *position(i + 3, j + 5), order, found)
+    assert found == pytest.approx(expected)

@@ -47,6 +47,7 @@ class Surfaces:
         """Points on one spot are averaged, and all are sorted so that row order cannot matter."""
         rounded = np.column_stack([x, y]).round(3)
         spots, spot_of_point = np.unique(rounded, axis=0, return_inverse=True)
+        spot_of_point = spot_of_point.ravel()  # NumPy 2.0.0 gives it as a column.
         counts = np.bincount(spot_of_point)
 
         def spot_means(column: np.ndarray) -> np.ndarray:

@@ -9,6 +9,10 @@ from pipeline.core.compiled import inner, kernel
 NODE_SPACING = 16  # Positions are given at every 16th cell, the nodes, and interpolated between.
 SNAP = 2.0**20  # Positions are rounded to about a millionth of a cell.
 
+# The methods of sampling. The last two differ only beside an edge or a hole, where BILINEAR stays
+# within the range of the cells around it and EXTRAPOLATED continues their slope.
+NEAREST, BILINEAR, EXTRAPOLATED = range(3)
+
 
 @kernel
 def block_means(fine: np.ndarray, side: int, out: np.ndarray) -> None:
@@ -32,7 +36,7 @@ def sample(
     node_rows: np.ndarray,
     node_cols: np.ndarray,
     out_corner: tuple[int, int],
-    bilinear: bool,
+    method: int,
     out: np.ndarray,
 ) -> None:
     """Fill the cells of `out` that fall on `source`, and leave the others as they are.
@@ -48,14 +52,35 @@ def sample(
             row = _between_nodes(node_rows, out_top + i, out_left + j) - source_top
             col = _between_nodes(node_cols, out_top + i, out_left + j) - source_left
             if -0.5 <= row < source.shape[0] and -0.5 <= col < source.shape[1]:
-                nearest_row = int(row + 0.5)
-                nearest_col = int(col + 0.5)
-                if bilinear:
-                    down = row - nearest_row
-                    across = col - nearest_col
-                    out[i, j] = _bilinear(source, nearest_row, nearest_col, down, across)
-                else:
-                    out[i, j] = _value(source, nearest_row, nearest_col)
+                out[i, j] = _value_between(source, row, col, method)
+
+
+@kernel
+def sample_at(
+    source: np.ndarray,
+    source_corner: tuple[int, int],
+    rows: np.ndarray,
+    cols: np.ndarray,
+    method: int,
+    out: np.ndarray,
+) -> None:
+    """Do as `sample` does, given the position of every cell of `out`."""
+    source_top, source_left = source_corner
+    for i in range(out.shape[0]):
+        for j in range(out.shape[1]):
+            row = rows[i, j] - source_top
+            col = cols[i, j] - source_left
+            if -0.5 <= row < source.shape[0] and -0.5 <= col < source.shape[1]:
+                out[i, j] = _value_between(source, row, col, method)
+
+
+@inner
+def _value_between(source: np.ndarray, row: float, col: float, method: int) -> float:
+    nearest_row = int(row + 0.5)
+    nearest_col = int(col + 0.5)
+    if method == NEAREST:
+        return _value(source, nearest_row, nearest_col)
+    return _bilinear(source, nearest_row, nearest_col, row - nearest_row, col - nearest_col, method)
 
 
 @inner
@@ -80,18 +105,32 @@ def _value(source: np.ndarray, row: int, col: int) -> float:
 
 
 @inner
-def _bilinear(source: np.ndarray, row: int, col: int, down: float, across: float) -> float:
+def _bilinear(
+    source: np.ndarray, row: int, col: int, down: float, across: float, method: int
+) -> float:
     """Interpolate about a cell. Missing neighbours continue its slope, so a plane stays a plane."""
     row_step = 1 if down > 0 else -1
     col_step = 1 if across > 0 else -1
     here = _value(source, row, col)
-    rise_across = _rise(source, row, col, 0, col_step)
-    rise_down = _rise(source, row, col, row_step, 0)
-    cross_term = _value(source, row + row_step, col + col_step) - here - rise_across - rise_down
+    beside = _value(source, row, col + col_step)
+    below = _value(source, row + row_step, col)
+    diagonal = _value(source, row + row_step, col + col_step)
+    is_complete = not math.isnan(beside + below + diagonal)
+    rise_across = beside - here if is_complete else _rise(source, row, col, 0, col_step)
+    rise_down = below - here if is_complete else _rise(source, row, col, row_step, 0)
+    cross_term = diagonal - here - rise_across - rise_down
     u = abs(across)
     v = abs(down)
     plane = here + u * rise_across + v * rise_down
-    return plane + (0.0 if math.isnan(cross_term) else u * v * cross_term)
+    value = plane + (0.0 if math.isnan(cross_term) else u * v * cross_term)
+    if is_complete or method == EXTRAPOLATED or math.isnan(here):
+        return value
+    low = here
+    high = here
+    for neighbour in (beside, below, diagonal):
+        low = neighbour if neighbour < low else low
+        high = neighbour if neighbour > high else high
+    return min(max(value, low), high)
 
 
 @inner
