@@ -50,6 +50,7 @@ def members(path: Path, also_read: Iterable[Path] = ()) -> list[Path]:
         seen[file] = None
         if file.is_dir():
             waiting += sorted(file.iterdir())
+            waiting += _sidecars(file, index_of(file.parent))
         elif file.is_file():
             waiting += _sidecars(file, index_of(file.parent))
             waiting += _vrt_sources(file)

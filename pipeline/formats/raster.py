@@ -12,6 +12,7 @@ from affine import Affine
 from rasterio.windows import Window
 
 from pipeline.core.errors import InputError
+from pipeline.formats import units
 from pipeline.formats.crs import full_turn, wrap_longitudes
 from pipeline.formats.files import expand
 from pipeline.formats.open_files import OpenFiles
@@ -57,6 +58,11 @@ class Raster:
     def crs(self) -> pyproj.CRS:
         """The horizontal CRS."""
         return self.tiles[0].header.crs
+
+    @property
+    def vertical_unit(self) -> str:
+        """The unit of a compound CRS's heights, or "". The band's own `unit` may differ."""
+        return self.tiles[0].header.vertical_unit
 
     def read(self, col: int, row: int, width: int, height: int) -> np.ndarray:
         """Return any window, NaN where there is no value. Where tiles overlap, the first wins."""
@@ -125,7 +131,7 @@ def _on_same_side_of_globe(tile: Header, first: Header) -> Header:
 def _refuse_mixed_units(headers: Sequence[Header]) -> None:
     first = headers[0]
     for tile in headers:
-        if tile.unit != first.unit:
+        if (units.parse(tile.unit) or tile.unit) != (units.parse(first.unit) or first.unit):
             raise InputError(
                 f"{tile.name}: its unit is '{tile.unit}' and that of {first.name} is "
                 f"'{first.unit}', so they are not tiles of one raster. Convert them to one unit."

@@ -43,6 +43,7 @@ class Header:
     height: int
     band: int
     unit: str  # as the file states it; "" if it does not
+    vertical_unit: str  # of a compound CRS's heights, or ""
     scale: float
     offset: float
     nodata_codes: tuple[float, ...]  # the file's own and the user's
@@ -104,6 +105,7 @@ def _describe(dataset: Any, address: str, name: str, source: RasterSource, key: 
     band = _choose_band(dataset, name, source.band, key)
     index = band - 1
     own_crs = dataset.crs.to_wkt() if dataset.crs else None
+    vertical_unit = _vertical_unit(source.crs) or _vertical_unit(own_crs)
     mask_flags = dataset.mask_flag_enums[index]
     is_unmarked = MaskFlags.all_valid in mask_flags
     return Header(
@@ -115,7 +117,8 @@ def _describe(dataset: Any, address: str, name: str, source: RasterSource, key: 
         width=dataset.width,
         height=dataset.height,
         band=band,
-        unit=dataset.units[index] or _vertical_unit(source.crs) or _vertical_unit(own_crs),
+        unit=dataset.units[index] or vertical_unit,
+        vertical_unit=vertical_unit,
         scale=dataset.scales[index],
         offset=dataset.offsets[index],
         nodata_codes=_nodata_codes(dataset, band, source.nodata),

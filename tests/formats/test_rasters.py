@@ -262,3 +262,13 @@ def test_a_share_stays_within_its_range_beside_edges_and_holes(tmp_path):
     found = align(raster, grid, extrapolate=False).read(grid)
     assert (np.nanmin(found), np.nanmax(found)) == (0, 1)
     assert np.array_equal(np.isnan(found), np.isnan(align(raster, grid).read(grid)))
+
+
+def test_tiles_share_a_unit_however_it_is_spelt(tmp_path):
+    beside = TRANSFORM @ Affine.translation(50, 0)
+    write_raster(tmp_path / "a.tif", HEIGHTS, unit="m")
+    write_raster(tmp_path / "b.tif", HEIGHTS, beside, unit="metre")
+    assert opened(tmp_path / "*.tif").width == 100
+    write_raster(tmp_path / "b.tif", HEIGHTS, beside, unit="ft")
+    with pytest.raises(InputError, match=r"b\.tif: its unit is 'ft'"):
+        opened(tmp_path / "*.tif")
