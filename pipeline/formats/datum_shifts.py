@@ -15,6 +15,7 @@ from pipeline.formats.datums import (
     is_earth_centred,
     is_twd67,
     share_unnamed_datum,
+    without_null_shift,
     without_towgs84,
 )
 
@@ -30,6 +31,8 @@ PENGHU_CENTRAL_MERIDIAN = 119
 
 def with_datum_shift(source: CRS, target: CRS, bounds: Bounds | None) -> Transformer:
     """Return the best transformer for `bounds`, which are in the source CRS."""
+    source = without_null_shift(source)
+    target = without_null_shift(target)
     area = _area_of_interest(source, bounds)
     if is_twd67(source) or is_twd67(target):
         return _with_twd67(source, target, area)

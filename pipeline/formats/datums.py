@@ -15,6 +15,15 @@ def without_towgs84(crs: CRS) -> CRS:
     return crs
 
 
+def without_null_shift(crs: CRS) -> CRS:
+    """Drop a TOWGS84 clause of zeros from an old datum, where it can only stand for "unknown"."""
+    if not (crs.is_bound and crs.coordinate_operation) or is_earth_centred(crs):
+        return crs
+    parameters = crs.coordinate_operation.towgs84
+    is_null = bool(parameters) and not any(parameters)
+    return without_towgs84(crs) if is_null else crs
+
+
 def datum_name(crs: CRS) -> str:
     """Return the name of the CRS's datum, or "unknown"."""
     datum = without_towgs84(crs).datum

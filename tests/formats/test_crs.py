@@ -99,3 +99,12 @@ def test_an_unnamed_modern_datum_takes_the_other_sides_shift():
 
 def test_an_unnamed_datum_is_not_labelled_with_a_code():
     assert crs_label(CRS(f"{TM2} +ellps=aust_SA")) == "unnamed Transverse Mercator"
+
+
+def test_a_null_towgs84_on_an_old_ellipsoid_is_no_shift():
+    wkt = CRS(31467).to_wkt("WKT1_GDAL").replace('"7004"]],', '"7004"]],TOWGS84[0,0,0,0,0,0,0],')
+    assert CRS(wkt).is_bound
+    xy = (3576000, 5708000)
+    assert moved(wkt, 25832, xy) == pytest.approx(plain(31467, 25832, xy), abs=3)
+    with pytest.raises(InputError, match="no datum shift"):
+        moved(f"{TM2} +ellps=aust_SA +towgs84=0,0,0", 3826, TWD67_XY)
