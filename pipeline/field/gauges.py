@@ -4,19 +4,23 @@ import numpy as np
 import pandas as pd
 from pyproj import CRS
 
-from pipeline.core.errors import InputError, listed
+from pipeline.core.errors import InputError
 from pipeline.core.grid import Bounds
-from pipeline.field.rain.layouts import date_columns, refuse_part_of_year
+from pipeline.field.point_values import noting_blanks, read_values
+from pipeline.field.rain.files import read_columns
+from pipeline.field.rain.layouts import find_layout, refuse_part_of_year
+from pipeline.field.rain.means import station_means
 from pipeline.field.rain.names import STATION
-from pipeline.field.rain.settings import GaugeSource, Records
-from pipeline.field.rain.totals import mean_annual
-from pipeline.formats import headers
+from pipeline.field.rain.settings import GaugeSource, RecordColumns, Records
+from pipeline.field.rain.times import date_columns
+from pipeline.field.rain.totals import annual_totals
+from pipeline.formats import headers, units
 from pipeline.formats.joins import join_ids
 from pipeline.formats.labels import fold_labels
 from pipeline.formats.points import Points, read_points
-from pipeline.formats.table_files import Table, read_table
+from pipeline.formats.table_files import Table
 
-__all__ = ["GaugeSource", "Records", "noting_blanks", "read_gauges"]
+__all__ = ["GaugeSource", "Records", "noting_blanks", "read_gauges", "unit_of"]
 
 # With this many rows for each place, a table is taken for records, not for repeat samples.
 MOST_ROWS_WITH_DATES = 1.5
@@ -26,7 +30,7 @@ FEWEST_ROWS_WITHOUT_DATES = 6
 def read_gauges(
     source: GaugeSource, key: str, crs: CRS | None, near: Bounds | None, notes: list[str]
 ) -> tuple[Points, np.ndarray]:
-    """One point for each gauge, and its value, which is NaN where it has none."""
+    """One point for each gauge, and its value in `unit_of(source)`, or NaN where it has none."""
     if source.records and (not source.id or source.value or source.date):
         raise InputError(
             f"{key}: with records, set id to the gauges' column of station names, and put value "
@@ -35,25 +39,19 @@ def read_gauges(
     columns = [name for name in (source.id, source.value, *(source.date or ())) if name]
     points = read_points(source, key, crs, near, notes, columns)
     if source.records:
-        return points, _from_records(points.table, source, source.records, f"{key}.records", notes)
-    if source.date or not source.value:
+        return points, _from_records(points.table, source, source.records, key, notes)
+    if source.has_records:
         return _from_own_rows(points, source, notes)
     _refuse_records(points, source, key)
-    return points, noting_blanks(points.table, source.value, notes)
+    return points, read_values(points.table, source.value or "", source, notes)
 
 
-def noting_blanks(
-    table: Table, column: str, notes: list[str], fate: str = "left out"
-) -> np.ndarray:
-    """A column's numbers, with a note that says what becomes of its blank rows."""
-    values = table.numbers(column)
-    blank = np.isnan(values)
-    if blank.all():
-        raise InputError(f"{table.name}: column '{column}' is blank in every row.")
-    if blank.any():
-        rows = listed(table.rows[blank])
-        notes.append(f"{table.name}: {fate} where '{column}' is blank: row {rows}.")
-    return values
+def unit_of(source: GaugeSource) -> str:
+    """The unit of the values that `read_gauges` gives. Records always give mm a year."""
+    if source.has_records:
+        return source.unit if units.rain_mm_a_year(source.unit) == 1 else "mm"
+    stated = units.in_header(source.value or "")
+    return source.unit or (stated.name if stated else "")
 
 
 def _refuse_records(points: Points, source: GaugeSource, key: str) -> None:
@@ -100,7 +98,9 @@ def _from_own_rows(
     gauge_of_row = _gauge_numbers(table, x, y, names, dated)
     _, first_rows = np.unique(gauge_of_row, return_index=True)
     stations = _distinct_names(names[first_rows], table.rows[first_rows])
-    means = mean_annual(table, stations[gauge_of_row], source, source.years, notes)
+    columns = find_layout(table, stations[gauge_of_row], source, source.years)
+    totals = annual_totals(columns, source, source.years, table.name, notes)
+    means = station_means(totals, table.name, table.key, notes)
     gauges = Points(table.take(first_rows), x[first_rows], y[first_rows], points.crs)
     return gauges, means.reindex(stations).to_numpy(float)
 
@@ -134,21 +134,22 @@ def _distinct_names(names: np.ndarray, rows: np.ndarray) -> np.ndarray:
 def _from_records(
     gauges: Table, source: GaugeSource, records: Records, key: str, notes: list[str]
 ) -> np.ndarray:
-    """The mean annual total of each gauge, from records in a table of their own."""
-    expected = [name for name in (records.value, *(records.date or ())) if name]
-    table = read_table(records, key, [records.station or STATION, *expected])
-    table, _ = headers.without_unit_row(table)
-    same_name = source.id if source.id in table.columns else None
-    station = headers.need_named(table, records.station or same_name, STATION, f"{key}.station")
-    table = headers.without_summaries(table, [station, *date_columns(table, records.date)], notes)
-    stations = _station_names(table, station)
-    means = mean_annual(table, stations, records, source.years, notes)
-    recorded = np.sort(pd.unique(stations))
-    positions = join_ids(gauges, gauges.text(source.id or ""), table.name, recorded, notes)
-    values = np.where(positions >= 0, means.reindex(recorded).to_numpy(float)[positions], np.nan)
-    if np.isnan(values).all():
-        raise InputError(f"{table.name}: no gauge of {gauges.name} has a complete year.")
-    return values
+    """The mean annual total of each gauge, from records in tables of their own."""
+    # What is set beside `records` holds for them too, unless they have their own.
+    outer = (source.model_fields_set & RecordColumns.model_fields.keys()) - records.model_fields_set
+    records = records.model_copy(update={field: getattr(source, field) for field in outer})
+    name = records.path.name
+    ids = gauges.text(source.id or "")
+    columns = read_columns(source, records, ids, f"{key}.records", notes)
+    totals = annual_totals(columns, records, source.years, name, notes)
+    stations = totals.index.get_level_values("station")
+    recorded = stations.categories.to_numpy(object)
+    positions = join_ids(gauges, ids, name, recorded, notes)
+    station_of_gauge = np.where(positions >= 0, recorded[positions], "")
+    totals = totals[stations.isin(station_of_gauge)]
+    if totals.empty:
+        raise InputError(f"{name}: no gauge of {gauges.name} has a complete year.")
+    return station_means(totals, name, key, notes).reindex(station_of_gauge).to_numpy(float)
 
 
 def _station_names(table: Table, at: int) -> np.ndarray:

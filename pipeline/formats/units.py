@@ -63,19 +63,21 @@ def _any_of(table: Spellings) -> str:
     return "|".join(pattern for _, pattern in table.values())
 
 
-_PER = r"(?:[ /.·⋅∙•*×(-]|per|每)*"
+_PER = r"(?:[ _/.·⋅∙•*×(-]|per|每)*"
 _INVERSE = r"(?: ?\^?\(?-1\)?)?"
-_UNIT = (
-    rf"(?:(?<![\d.])(?P<fraction>{_any_of(_FRACTIONS)}) ?)?"
+# For readers that look for a unit within other folded text, and then `parse` what they find.
+LENGTH_PATTERN = _any_of(_LENGTHS)
+PATTERN = (
+    rf"(?:(?<![\d.])(?P<fraction>{_any_of(_FRACTIONS)})[ _]?)?"
     rf"(?:(?P<mass>{_any_of(_MASSES)})"
     rf"(?:{_PER}(?P<early_time>{_any_of(_TIMES)}){_INVERSE})??"
     rf"{_PER}(?P<area>{_any_of(_AREAS)}){_INVERSE}"
-    rf"|(?P<length>{_any_of(_LENGTHS)}))"
+    rf"|(?P<length>{LENGTH_PATTERN}))"
     rf"(?:{_PER}(?P<time>{_any_of(_TIMES)}){_INVERSE})?"
 )
-_WHOLE = re.compile(rf"[(\[]?{_UNIT}\.?[)\]]*")
+_WHOLE = re.compile(rf"[(\[]?{PATTERN}\.?[)\]]*")
 # No word ends in "mm" or "cm", so these two count even where a header has no gaps: HEIGHTCM.
-_WITHIN = re.compile(rf"(?:(?<![a-z])|(?=[mc]m(?:yr)?\b)){_UNIT}(?![a-z])")
+_WITHIN = re.compile(rf"(?:(?<![a-z])|(?=[mc]m(?:yr)?\b)){PATTERN}(?![a-z])")
 # These are also words, or the initials of words, such as "in", "max" and "mean".
 _DOUBTFUL = re.compile("(?:in|m|um|米)(?:[a-z]{1,2})?")
 
@@ -202,8 +204,9 @@ def _is_meant_as_unit(found: re.Match[str]) -> bool:
     """A spelling that is also a word counts only alone in brackets, or as a header's last word."""
     if not _DOUBTFUL.fullmatch(found[0]):
         return True
+    is_size = found.string[: found.start()].rstrip()[-1:].isdigit()  # As in "rate_30m".
     rest = found.string[found.end() :]
-    return found["time"] is None and rest.lstrip(". ")[:1] in ("", ")", "]")
+    return not (found["time"] or is_size) and rest.lstrip(". ")[:1] in ("", ")", "]")
 
 
 def _look_up(table: Spellings, spelling: str) -> tuple[str, float]:

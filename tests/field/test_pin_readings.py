@@ -31,11 +31,10 @@ def one_pin(*entries):
 
 def test_a_site_is_the_mean_of_its_pins(tmp_path):
     text = "site,pin,{0},{1},{2}\nA,1,50,53,56\n,2,50,49,lost\n,mean,50,51,56\nB,1,50,,\n"
-    rates, notes = read(tmp_path, text)
+    rates, notes = read(tmp_path, text, unit="mm")
     expected = ["A", UNIT, 2, 150, 2 * UNIT, "2008-09-08", "2009-03-27", 0, 1]
     assert rates.iloc[0].tolist() == pytest.approx(expected)
     assert np.isnan(rates["rate"][1])
-    assert "mm was taken" in notes
     assert "totals and means: row 4" in notes
 
 
@@ -71,8 +70,27 @@ def test_no_change_is_taken_across_a_reset(tmp_path, entries, options, days):
         "site,pin,{0},,{1},\n,,reading (cm),diff,reading (cm),diff\nA,1,5,0,5.2,0.2\n",
         "Unit: cm\nsite,pin,97/9/8,97/12/17,difference,notes\nA,1,5,5.2,0.2,ok\n",
         "site;pin;{0} (cm);{1} (cm);new baseline;{2} (cm);diff {2}\nA;1;5;5,2;3;3,2;0,2\n",
-        "site,pin,{0},notes,{1},notes,{2},notes,{3}\nA,1,50,,20,reset,22,,24\n",
-        "site,pin,{0},{1},{2},notes\nA,1,50,52,54,\nA,2,50,20,22,reset in winter\n",
+        "date,site,pin,HeightCM\n{0},A,1,5\n{1},A,1,5.2\n",
+        "date,site,pin,reading (ft)\n{0},A,1,0.25\n{1},A,1,0.25656168\n",
+        "date,site,pin,reading_in\n{0},A,1,2\n{1},A,1,2.07874016\n",
+        "date,site,pin,reading\n,,,m\n{0},A,1,0.05\n{1},A,1,0.052\n",
+        # One pin a site.
+        "date,site,reading_mm\n{0},A,50\n{1},A,52\n",
+        "site,{0} (mm),{1} (mm)\nA,50,52\n",
+        # A column for each pin.
+        "date,site,Pin 1 (mm),Pin 2 (mm),mean,n\n{0},A,50,70,60,2\n{1},A,51,73,62,2\n",
+        "Unit: cm\nsite,date,P1,P2,notes\nA,{0},5,7,\n,{1},5.1,7.3,\n,{2},2,3,reset\n",
+        "單位:mm\n日期,樣區,1,2\n{0},A,50,70\n{1},A,51,73\n",
+        "Unit: mm\n,{0},,{1},\nsite,pin 1,pin 2,pin 1,pin 2\nA,50,70,51,73\n",
+        # Dates in a row above the headers.
+        ",,{0},{1},\nsite,pin,reading (mm),reading (mm),diff\nA,1,50,52,2\n",
+        "Date:,,{0},{1}\nsite,pin,cm,cm\nA,1,5,5.2\n",
+        # Pin numbers that start again in each transect.
+        "date,site,transect,pin,reading_mm\n{0},A,N,1,50\n2008-09-09,A,S,1,70\n"
+        "{1},A,N,1,51\n2008-12-18,A,S,1,73\n",
+        "site,line,pin,{0} (mm),{1}\nA,1,1,50,51\n,,2,50,53\n,2,1,70,72\n",
+        "site,pin,{0} (mm),notes,{1},notes,{2},notes,{3}\nA,1,50,,20,reset,22,,24\n",
+        "site,pin,{0} (mm),{1},{2},notes\nA,1,50,52,54,\nA,2,50,20,22,reset in winter\n",
     ],
 )
 def test_layouts(tmp_path, text):
@@ -90,10 +108,67 @@ def test_a_workbook_with_date_cells_and_other_sheets(tmp_path):
     assert rates.loc[0, ["site", "rate"]].tolist() == ["7", pytest.approx(2 * UNIT)]
 
 
-def test_a_jump_is_kept_and_listed(tmp_path):
-    rates, notes = read(tmp_path, one_pin("50", "52", "54", "20", "22"))
-    assert rates["rate"][0] == pytest.approx(-7 * UNIT)
-    assert "A pin 1 on 2009-07-05 (row 5, -34.0 mm)" in notes
+def test_a_sheet_for_each_site(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["site", D[0], D[1]], ["A", 50, 51]):  # Means, which are not one more pin.
+        book.active.append(row)
+    for site, length in (("A", 51), ("B", 52)):
+        sheet = book.create_sheet(site)
+        for row in (["date", "pin", "reading (mm)"], [D[0], 1, 50], [D[1], 1, length]):
+            sheet.append(row)
+    book.save(tmp_path / "book.xlsx")
+    rates = read_rates(Readings(path=tmp_path / "book.xlsx"), [])
+    assert dict(zip(rates["site"], rates["rate"] / UNIT, strict=True)) == pytest.approx(
+        {"A": 1, "B": 2}
+    )
+
+
+def test_pins_read_days_apart_are_not_merged(tmp_path):
+    text = "date,site,where,pin,reading_mm\n{0},A,N,1,50\n2008-09-09,A,S,1,60\n"
+    text += "{1},A,N,1,51\n2008-12-18,A,S,1,63\n"
+    with pytest.raises(InputError, match="read again within days"):
+        read(tmp_path, text)
+    assert read(tmp_path, text, pin=["where", "pin"])[0]["rate"][0] == pytest.approx(2 * UNIT)
+
+
+def three_pins(*last, date=D[3]):
+    """Three pins that gain 2 mm a visit up to their `last` readings. The first's is on `date`."""
+    rows = [f"{D[n]},A,{pin},{70 + 2 * n}" for pin in (1, 2, 3) for n in range(3)]
+    rows += [f"{date},A,1,{last[0]}", f"{D[3]},A,2,{last[1]}", f"{D[3]},A,3,{last[2]}"]
+    return "date,site,pin,reading_mm\n" + "\n".join(rows)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (three_pins(760, 76, 76), r"jump.*pin 1 .*row 11"),
+        (three_pins(7.6, 76, 76), r"jump.*pin 1 .*row 11"),
+        (three_pins(9999, 9999, 9999), "not likely for a pin"),
+        (three_pins(999, 999, 76), "not likely for a pin"),
+        (three_pins(7.6, 7.6, 7.6), "ten times"),
+        (three_pins(76, 76, 76, date="2010-07-05"), "year may be mistyped"),
+        (three_pins(76, 76, 76, date="2019-07-06"), "year may be mistyped"),
+    ],
+    ids=range(7),
+)
+def test_a_typo_or_a_code_stops(tmp_path, text, message):
+    with pytest.raises(InputError, match=message + ".*readings.confirmed"):
+        read(tmp_path, text)
+
+
+def test_a_storm_that_other_pins_share_is_data(tmp_path):
+    assert read(tmp_path, three_pins(150, 170, 160))[0]["rate"][0] == pytest.approx(30 * UNIT)
+    missed_it = "site,pin,{0} (mm),{1},{2},{3}\nA,1,50,51,141,142\nA,2,50,51,141,142\n"
+    missed_it += "A,3,50,51,,142\n"
+    assert read(tmp_path, missed_it)[0]["rate"][0] == pytest.approx(92 / 3 * UNIT)
+
+
+def test_a_jump_stops_until_it_is_confirmed(tmp_path):
+    text = one_pin("50", "52", "54", "20", "22")
+    with pytest.raises(InputError, match=r"A pin 1 on 2009-07-05 \(row 5, -34.0 mm\)"):
+        read(tmp_path, text)
+    for confirmed in ("A pin 1 on 2009-07-05", "a", ["2009-07-05"]):
+        assert read(tmp_path, text, confirmed=confirmed)[0]["rate"][0] == pytest.approx(-7 * UNIT)
 
 
 @pytest.mark.parametrize(
@@ -118,7 +193,7 @@ def test_doubtful_sheets_are_refused(tmp_path, text, options, message):
 
 
 def test_rates_are_joined_to_locations(tmp_path):
-    read(tmp_path, "site,pin,{0},{1}\na,1,50,52\nB,1,50,51\nZ,1,50,50\n")
+    read(tmp_path, "site,pin,{0} (mm),{1}\na,1,50,52\nB,1,50,51\nZ,1,50,50\n")
     (tmp_path / "sites.csv").write_text("id,x,y\nC,1,1\nB,2,2\nA,3,3\n")
     source = {"path": tmp_path / "sites.csv", "crs": "3826", "readings": tmp_path / "sheet.csv"}
     notes = []
@@ -233,14 +308,15 @@ def test_a_unit_counts_wherever_it_is_stated(tmp_path, text):
     ],
 )
 def test_other_lengths_are_not_the_unit(tmp_path, text):
-    assert '"mm" or "cm"' in read(tmp_path, text)[1]
+    with pytest.raises(InputError, match="names no unit"):
+        read(tmp_path, text)
 
 
 @pytest.mark.parametrize(
     ("ids", "expected"), [(["001", "2"], [UNIT, 2 * UNIT]), (["001", "1"], [np.nan, UNIT])]
 )
 def test_leading_zeros_count_only_where_they_tell_ids_apart(tmp_path, ids, expected):
-    read(tmp_path, "site,pin,{0},{1}\n1,1,50,51\n02,1,50,52\n")
+    read(tmp_path, "site,pin,{0} (mm),{1}\n1,1,50,51\n02,1,50,52\n")
     (tmp_path / "sites.csv").write_text("id,x,y\n{},1,1\n{},2,2\n".format(*ids))
     source = {"path": tmp_path / "sites.csv", "crs": "3826", "readings": tmp_path / "sheet.csv"}
     pins = read_pins(PinSource(id="id", **source), None, None, [])

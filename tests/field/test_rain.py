@@ -121,3 +121,121 @@ def test_records_join_ids_that_lost_their_zeros(tmp_path):
 def test_years_are_western(tmp_path):
     with pytest.raises(ValueError, match="Western years"):
         read(tmp_path, MONTHLY, years=[97, 99])
+
+
+def monthly(amount, header="rain"):
+    rows = (f"1,1,{year},{month},{amount}\n" for year, month in MONTHS)
+    return f"x,y,year,month,{header}\n" + "".join(rows)
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "mm"),
+    [
+        (monthly(4), {"unit": "in"}, 1219.2),
+        (monthly(4, "rain_in"), {}, 1219.2),
+        (monthly(4).replace("rain\n", "rain\n,,,,(inches)\n"), {}, 1219.2),
+        ("Monthly rainfall in inches\n" + monthly(4), {}, 1219.2),
+        (monthly(1000, "PRCP (tenths of mm)"), {}, 1200),
+        (monthly(1000), {"unit": "0.1 mm"}, 1200),
+        (monthly(4, "rain (mm/day)"), {}, 1460),
+        (monthly(100), {"unit": "mm/yr"}, 1200),
+        (monthly(4), {"unit": "mm"}, 48),
+    ],
+    ids=range(9),
+)
+def test_records_are_converted_to_mm(tmp_path, text, options, mm):
+    assert read(tmp_path, text, **options)[0] == pytest.approx([mm])
+
+
+def with_code(code, days=(3,)):
+    return daily(lambda day, mm: code if day.month == 7 and day.day in days else mm)
+
+
+YEARLY = "x,y,year,mm\n1,1,2008,1900\n1,1,2009,2100\n1,1,2010,2000\n"
+GAUGES = "x,y,rain\n" + "".join(f"{n},1,{2000 + 50 * n}\n" for n in range(12))
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        (monthly(4), {}, "names no unit"),
+        (monthly(1000), {}, "names no unit"),
+        (monthly(2000), {"unit": "mm"}, "more than any place"),
+        (monthly(4, "rain (in)"), {"unit": "mm"}, "more than one unit"),
+        (monthly(100), {"unit": "buckets"}, "not a unit of rain"),
+        (with_code(-9.8), {}, r"row 185.*rain.trace = \[-9.8\].*rain.missing"),
+        (with_code(99.99), {}, "99.99.*row 185.*nodata"),
+        (with_code(99.9, (3, 4, 5)), {}, "99.9.*nodata"),
+        (with_code(999), {}, "999.*nodata"),
+        (with_code(888.8), {}, "888.8.*nodata"),
+        (with_code(1250), {}, "1250.*confirmed"),
+        (YEARLY + "1,1,2011,300\n", {}, r"in 2011 \(300 mm"),
+        (GAUGES + "20,1,9999\n", {"value": "rain"}, "'9999' in row 14"),
+        (GAUGES + "20,1,230\n", {"value": "rain"}, "'230' in row 14"),
+        (GAUGES + "20,1,0\n", {"value": "rain"}, "'0' in row 14"),
+        ("x,y,rain,unit\n1,1,80,in\n", {"value": "rain"}, 'rain.unit = "in"'),
+    ],
+    ids=range(16),
+)
+def test_what_no_gauge_could_have_stops(tmp_path, text, options, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, text, **options)
+
+
+def test_declared_codes_and_marks(tmp_path):
+    assert read(tmp_path, with_code(-9.8), trace=-9.8)[0] == pytest.approx([1092])
+    assert read(tmp_path, with_code("&"))[0] == pytest.approx([1092])
+    assert read(tmp_path, with_code(999), confirmed=999)[0] == pytest.approx([2091])
+    for text in (with_code(888.8), with_code("...")):
+        values, notes = read(tmp_path, text, missing=[888.8, 999])
+        assert values == pytest.approx([1095])
+        assert "filled 2 missing days" in notes
+
+
+def test_a_real_99_9_is_not_a_code(tmp_path):
+    wet = np.random.default_rng(0).gamma(0.3, 30, len(DAYS)).round(1)
+    wet[100] = 99.9
+    text = daily(lambda day, mm: wet[(day - DAYS[0]).days])
+    assert read(tmp_path, text)[0] == pytest.approx([wet.sum() / 2])
+
+
+def test_wet_years_are_not_taken_for_a_wet_place(tmp_path):
+    text = "name,x,y,2000,2001,2010,2011\nN,1,1,1500,2000,,\nS,2,2,,,3000,4000\n"
+    with pytest.raises(InputError, match="N in 2000 to 2001; S in 2010 to 2011"):
+        read(tmp_path, text)
+    linked = text + "M,3,3,,1000,1500,\n"
+    assert read(tmp_path, linked)[0] == pytest.approx([2625, 2625, 1312.5])
+
+
+HOURS = pd.date_range("2009-01-01", "2009-12-31 23:00", freq="h")
+YEAR = DAYS[:365]
+
+
+@pytest.mark.parametrize(
+    ("header", "rows"),
+    [
+        ("time,rain", [f"{hour:%Y-%m-%d %H:%M},0.125" for hour in HOURS[3:]]),
+        ("date,hour,rain", [f"{hour:%Y-%m-%d},{hour.hour + 1},0.125" for hour in HOURS]),
+        ("date," + ",".join(map(str, range(1, 25))), [f"{d:%F}" + ",0.125" * 24 for d in YEAR]),
+        ("year,doy,rain", [f"2009,{day},3" for day in range(1, 366)]),
+        ("year,day,rain", [f"2009,{day},3" for day in range(1, 366)]),
+    ],
+    ids=range(5),
+)
+def test_hours_and_days_of_the_year(tmp_path, header, rows):
+    text = f"x,y,{header}\n" + "".join(f"1,1,{row}\n" for row in rows)
+    assert read(tmp_path, text)[0] == pytest.approx([1095])
+
+
+def test_a_column_a_file_or_a_sheet_for_each_station(tmp_path):
+    records = pd.DataFrame({"date": YEAR, "467490": 3.0, "B (mm)": 4.0, "mean": 3.5})
+    records.to_csv(tmp_path / "wide.csv", index=False)
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        pd.DataFrame({"name": ["B"], "height": [9]}).to_excel(book, sheet_name="about")
+        for station, mm in (("467490", 3.0), ("B", 4.0)):
+            own = records[["date"]].assign(rain=mm)
+            own.to_excel(book, sheet_name=station, index=False)
+            own.to_csv(tmp_path / f"daily_{station}_2009.csv", index=False)
+    for path in ("wide.csv", "daily_*.csv", "book.xlsx"):
+        values, _ = read(tmp_path, "id,x,y\nB,1,1\n467490,2,2\n", id="id", records=tmp_path / path)
+        assert values == pytest.approx([1460, 1095])

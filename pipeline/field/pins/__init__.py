@@ -2,10 +2,11 @@
 
 A field sheet passes through these modules in turn:
 
-- `layouts` says which columns hold what. A new layout is one function there.
+- `label_columns` finds the site, the pin and the date.
+- `layouts` says which columns hold the readings. A new layout is one function there.
 - `sheet` reshapes any layout to one long table, with a row for each pin and visit.
 - `intervals` applies the rules for resets, repeats and missed visits to that table.
-- `checks` asks whether the readings could be true.
+- `checks` and `jumps` ask whether the readings could be true.
 - `rates` sums the intervals into each site's rate.
 """
 

@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
-from pipeline.formats import numbers
-from pipeline.formats.headers import UNIT, each
+from pipeline.formats import numbers, units
+from pipeline.formats.headers import each
 from pipeline.formats.labels import label_key
 from pipeline.formats.table import Table
 
@@ -52,7 +52,8 @@ def read_resets(table: Table, at: int, readings: np.ndarray) -> tuple[np.ndarray
     keys = {text: numbers.normalised(label_key(text)) for text in set(table.text(at))}
     meanings = dict.fromkeys(_YES, "reset") | dict.fromkeys(_NO, "")
     only_bits = set(filter(numbers.is_number, keys.values())) <= {"0", "1"}
-    headed_as_lengths = re.search(f"{UNIT}|base|基[準准]", label_key(table.columns[at]))
+    header = table.columns[at]
+    headed_as_lengths = units.in_header(header) or re.search("base|基[準准]", label_key(header))
     if only_bits and not headed_as_lengths:
         meanings |= {"1": "reset", "0": ""}
     edits = {text: meanings[key] for text, key in keys.items() if key in meanings}
@@ -71,7 +72,7 @@ def _split(text: str) -> tuple[str, str]:
         words = f"{found['before']} {found['after']}".strip(" ()[]")
         if words == "r":
             words = "reset"
-        if RESET.search(words) or re.fullmatch(UNIT, words):
+        if RESET.search(words) or units.length_name(words):
             return found["number"], words
     is_remark = RESET.search(text) or LOST.search(text) or _UNREAD.search(text)
     if is_remark and not re.search(r"\d", text):

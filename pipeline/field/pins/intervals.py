@@ -82,7 +82,8 @@ def _one_row_a_visit(sheet: pd.DataFrame, name: str, notes: list[str]) -> pd.Dat
         raise InputError(
             f"{name}: one pin has different readings on one date: "
             f"{named_visits(clashes, ' and {other}')}. Correct the site, pin or date, or mark the "
-            "new length of a reset pin with 'reset'."
+            f"new length of a reset pin with 'reset'. If they are different pins, set {KEY}.pin to "
+            'the columns that tell them apart, as in ["transect", "pin"].'
         )
     repeated = by_visit["reading"].count() > 1
     if repeated.any():

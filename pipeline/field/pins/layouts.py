@@ -6,12 +6,11 @@ function and choose it in `find_layout`.
 """
 
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
-import numpy as np
-
-from pipeline.core.errors import InputError, Problems, listed
+from pipeline.core.errors import InputError, listed
 from pipeline.field.pins import names
+from pipeline.field.pins.label_columns import Labels, pin_headers
 from pipeline.field.pins.settings import KEY, Readings
 from pipeline.formats import headers
 from pipeline.formats.dates import DATE
@@ -28,30 +27,15 @@ class ReadingColumn:
 
     position: int
     date: str = ""
+    pin: str = ""
     reset: int | None = None
     notes: list[int] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
-class Labels:
-    """The columns that say whose reading a row holds. None is for one that the sheet lacks."""
-
-    site: int
-    pin: int
-    date: int | None
-
-    @property
-    def positions(self) -> list[int]:
-        """Those of the columns that exist."""
-        return [at for at in (self.site, self.pin, self.date) if at is not None]
-
-
-@dataclass(frozen=True)
 class Layout:
-    """Where everything is in one sheet."""
+    """Where the readings are in one sheet."""
 
-    table: Table
-    labels: Labels
     readings: list[ReadingColumn]
     # Notes about a whole row of visits, which do not say when something happened.
     undated_notes: list[int] = field(default_factory=list)
@@ -63,15 +47,16 @@ class Layout:
         return [column.position for column in self.readings] + resets
 
 
-def find_layout(table: Table, source: Readings, notes: list[str]) -> Layout:
+def find_layout(table: Table, labels: Labels, source: Readings, notes: list[str]) -> Layout:
     """The layout that the headers show."""
-    labels = _find_labels(table, source)
-    if labels.date is None:
-        return column_for_each_date(table, labels, source, notes)
-    return row_for_each_reading(table, labels, source)
+    if labels.pins_in_headers:
+        return column_for_each_pin(table, labels, source)
+    if labels.dates_in_headers:
+        return column_for_each_date(table, source, notes)
+    return row_for_each_reading(table, source)
 
 
-def row_for_each_reading(table: Table, labels: Labels, source: Readings) -> Layout:
+def row_for_each_reading(table: Table, source: Readings) -> Layout:
     """A long sheet: date, site, pin, reading."""
     reading = headers.need_named(table, source.reading, names.READING, f"{KEY}.reading")
     reset = headers.find_named(table, source.reset, names.RESET, f"{KEY}.reset")
@@ -79,24 +64,21 @@ def row_for_each_reading(table: Table, labels: Labels, source: Readings) -> Layo
         for at, header in enumerate(table.columns):
             if at != reading and names.UNCLEAR.search(label_key(header)):
                 raise _unclear(table, at)
-    column = ReadingColumn(reading, reset=reset, notes=_notes_columns(table, source))
-    return Layout(table, labels, [column])
+    return Layout([ReadingColumn(reading, reset=reset, notes=_notes_columns(table, source))])
 
 
-def column_for_each_date(
-    table: Table, labels: Labels, source: Readings, notes: list[str]
-) -> Layout:
+def column_for_each_date(table: Table, source: Readings, notes: list[str]) -> Layout:
     """A wide sheet: site, pin, and dates. A column without a date belongs to the one before."""
-    table = _with_second_header(table, labels)
     visits: list[ReadingColumn] = []
     ignored = []
     for at, header in enumerate(map(label_key, table.columns)):
         dates = DATE.findall(header)
-        words = _LEFTOVER.sub("", DATE.sub("", header).strip(" _-:"))
+        words = _words(header)
         if len(dates) > 1 or names.DERIVED.search(words):
             continue
-        is_reset = _is_reset(source, header, words)
-        is_reading = names.READING.fullmatch(words) or names.BARE.fullmatch(words)
+        is_reset = _is_reset(source, header)
+        is_reading = names.READING.fullmatch(words) or names.VISIT.fullmatch(words)
+        may_be_lengths = names.UNCLEAR.search(words) or names.PART_OF_DATE.search(header)
         last = visits[-1] if visits else None
         if dates and is_reading and not is_reset:
             visits.append(ReadingColumn(at, date=dates[0]))
@@ -106,11 +88,7 @@ def column_for_each_date(
             last.reset = at
         elif last and (names.NOTES.fullmatch(words) or not table.is_mostly_numeric(at)):
             last.notes.append(at)
-        elif (
-            names.UNCLEAR.search(words)
-            or names.PART_OF_DATE.search(header)
-            or (last and (dates or is_reset or not header))
-        ):
+        elif may_be_lengths or (last and (dates or is_reset or not header)):
             raise _unclear(table, at)
         elif table.is_mostly_numeric(at) and (last or re.search(r"\d", header)):
             ignored.append(f"'{table.columns[at]}'")
@@ -118,37 +96,48 @@ def column_for_each_date(
         raise InputError(f"{table.name}: no header is the date of a visit. Set {KEY}.date.")
     if ignored:
         notes.append(f"{table.name}: ignored {listed(ignored)}: the header is not a whole date.")
-    return Layout(table, labels, visits, _whole_row_notes(table, visits))
+    return Layout(visits, _whole_row_notes(table, visits))
 
 
-def _find_labels(table: Table, source: Readings) -> Labels:
-    problems = Problems()
-    with problems.collect():
-        site = headers.need_named(table, source.site, names.SITE, f"{KEY}.site")
-    with problems.collect():
-        pin = headers.need_named(table, source.pin, names.PIN, f"{KEY}.pin")
-    problems.raise_any()
-    dated_headers = [header for header in table.columns if DATE.search(label_key(header))]
-    if len(dated_headers) > 1 and not (source.date or source.reading):
-        return Labels(site, pin, None)
-    date = headers.need_named(table, source.date, headers.DATE_NAME, f"{KEY}.date")
-    return Labels(site, pin, date)
+def column_for_each_pin(table: Table, labels: Labels, source: Readings) -> Layout:
+    """A wide sheet: date, site, and pins. Or the dates are headers too, each over its pins."""
+    pins = pin_headers(table)
+    columns: list[ReadingColumn] = []
+    date = ""
+    for at, header in enumerate(map(label_key, table.columns)):
+        date = next(iter(DATE.findall(header)), date)
+        last = columns[-1] if columns else None
+        if at in pins:
+            columns.append(ReadingColumn(at, date=date, pin=pins[at]))
+        elif last and _is_reset(source, header) and last.reset is None:
+            last.reset = at
+        elif last and names.NOTES.fullmatch(_words(header)):
+            last.notes.append(at)
+        elif names.UNCLEAR.search(header):
+            raise _unclear(table, at)
+    *earlier, last = columns
+    if last.reset is not None and all(column.reset is None for column in earlier):
+        raise InputError(
+            f"{table.name}: column '{table.columns[last.reset]}' does not say which pin was reset. "
+            "Put such a column after each pin's, or write 'reset' beside the reading."
+        )
+    about_the_row = _whole_row_notes(table, columns)
+    if labels.dates_in_headers:
+        return Layout(columns, about_the_row)
+    for column in columns:
+        column.notes += about_the_row
+    return Layout(columns)
 
 
-def _with_second_header(table: Table, labels: Labels) -> Table:
-    """Joins two header rows, where a date spans several columns that are named in the row below."""
-    below = headers.first_row(table)
-    if below[labels.pin] or not any(map(names.READING.fullmatch, below)):
-        return table
-    joined = [f"{top} {name}".strip() for top, name in zip(table.columns, below, strict=True)]
-    return replace(table, columns=joined).take(np.arange(1, len(table)))
+def _words(header: str) -> str:
+    """What a folded header says besides its date."""
+    return _LEFTOVER.sub("", DATE.sub("", header).strip(" _-:"))
 
 
-def _is_reset(source: Readings, header: str, words: str) -> bool:
-    """Whether a header, whose `words` are what it has besides a date, is that of resets."""
-    if source.reset and label_key(source.reset) in (header, words):
+def _is_reset(source: Readings, header: str) -> bool:
+    if source.reset and label_key(source.reset) in (header, _words(header)):
         return True
-    return names.RESET.fullmatch(words) is not None
+    return names.RESET.fullmatch(_words(header)) is not None
 
 
 def _notes_columns(table: Table, source: Readings) -> list[int]:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from pipeline.core.errors import InputError
-from pipeline.field.pins.checks import check_intervals, check_sheet
+from pipeline.field.pins.checks import check_intervals
 from pipeline.field.pins.intervals import PIN, intervals_of, visits_of
 from pipeline.field.pins.settings import KEY, Readings
 from pipeline.field.pins.sheet import read_sheet
@@ -15,7 +15,6 @@ def read_rates(source: Readings, notes: list[str]) -> pd.DataFrame:
     """One row for each site of the sheet. `rate` is in mm/yr, and NaN where no pin gives one."""
     name = source.path.name
     sheet = read_sheet(source, notes)
-    check_sheet(sheet, name)
     visits = visits_of(sheet, source, notes)
     intervals = intervals_of(visits)
     if intervals.empty:
@@ -23,7 +22,7 @@ def read_rates(source: Readings, notes: list[str]) -> pd.DataFrame:
             f"{name}: no pin has two readings without a reset between them. Check {KEY}.pin, "
             f"{KEY}.date and {KEY}.reset_reading."
         )
-    check_intervals(intervals, name, notes)
+    check_intervals(intervals, source)
     rates = site_rates(intervals)
     rates["resets"] = _count_resets(visits)
     rates["lost"] = _count_lost(visits)

@@ -1,12 +1,13 @@
 """The [pins] table of the project file."""
 
-import re
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import model_validator
+from pydantic import BeforeValidator, field_validator, model_validator
 
+from pipeline.field.plausibility import Confirmed
+from pipeline.formats import units
 from pipeline.formats.dates import DateSettings
-from pipeline.formats.sources import PointSource, Source
+from pipeline.formats.sources import PointSource, Source, as_list
 
 KEY = "pins.readings"
 
@@ -15,14 +16,23 @@ class Readings(Source, DateSettings):
     """A field sheet, and the columns of it that their headers do not give away."""
 
     site: str | None = None
-    pin: str | None = None
+    # One column, or those that together name a pin, such as its transect and its number.
+    pin: Annotated[tuple[str, ...], BeforeValidator(as_list)] | None = None
     date: str | None = None
     reading: str | None = None
     reset: str | None = None
     notes: str | None = None
-    unit: Literal["mm", "cm"] | None = None
+    unit: str | None = None
     # When a reading was taken that is only marked "reset".
     reset_reading: Literal["before", "after"] | None = None
+    confirmed: Confirmed = ()  # Readings, sites or dates.
+
+    @field_validator("unit")
+    @classmethod
+    def _is_a_length(cls, text: str | None) -> str | None:
+        if text is None or ((unit := units.parse(text)) and unit.is_length):
+            return text
+        raise ValueError(f"'{text}' is not a length. Use one such as mm, cm, m, in or ft.")
 
 
 class PinSource(PointSource):
@@ -31,8 +41,9 @@ class PinSource(PointSource):
     value: str | None = None
     readings: Readings | None = None
     id: str | None = None
-    unit: str = "mm/yr"
+    unit: str | None = None
     outside: Literal["error", "skip"] = "error"
+    confirmed: Confirmed = ()  # Sites.
 
     @model_validator(mode="after")
     def _one_source_of_rates(self) -> Self:
@@ -42,11 +53,11 @@ class PinSource(PointSource):
             raise ValueError("has both value and readings. Keep one.")
         if self.readings and not self.id:
             raise ValueError("readings needs pins.id, the column with the sheet's site names.")
-        if self.readings and not is_mm_a_year(self.unit):
+        if self.readings and self.unit and not is_mm_a_year(self.unit):
             raise ValueError("readings give mm/yr. Set the sheet's own in pins.readings.unit.")
         return self
 
 
 def is_mm_a_year(unit: str) -> bool:
     """Whether the text is a spelling of mm/yr."""
-    return re.fullmatch(r"mm ?(/|per)? ?(yr|year|y|a|年)(-1)?", unit.strip().lower()) is not None
+    return units.rate_factor(unit, "mm/yr") == 1

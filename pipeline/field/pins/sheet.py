@@ -1,19 +1,39 @@
 """A field sheet in any layout, reshaped to one long table with a row for each pin and visit."""
 
+from dataclasses import dataclass, replace
+
 import numpy as np
 import pandas as pd
 
 from pipeline.core.errors import InputError, Problems, listed
+from pipeline.field import column_units
 from pipeline.field.pins import cells, names, sheet_unit
-from pipeline.field.pins.layouts import Labels, Layout, ReadingColumn, find_layout
+from pipeline.field.pins.checks import check_sheet
+from pipeline.field.pins.label_columns import Labels, find_labels, with_one_header
+from pipeline.field.pins.layouts import Layout, ReadingColumn, find_layout
 from pipeline.field.pins.settings import KEY, Readings
 from pipeline.formats import headers
 from pipeline.formats.dates import Dates
 from pipeline.formats.headers import each, filled_down
 from pipeline.formats.labels import fold_labels
-from pipeline.formats.table_files import Table, read_table
+from pipeline.formats.table_files import Table, read_sheets
 
 Columns = dict[str, np.ndarray]
+ONLY_PIN = "1"  # The name of a site's pin, where the sheet names none.
+
+
+@dataclass(frozen=True)
+class Worksheet:
+    """One sheet of a workbook, or a whole text file."""
+
+    name: str
+    table: Table
+    labels: Labels
+
+    @property
+    def detail(self) -> tuple[bool, bool, bool]:
+        """What it tells apart. A summary or a list of locations has less than the readings do."""
+        return self.labels.has_dates, self.labels.has_pins, self.labels.site is not None
 
 
 def read_sheet(source: Readings, notes: list[str]) -> pd.DataFrame:
@@ -22,40 +42,109 @@ def read_sheet(source: Readings, notes: list[str]) -> pd.DataFrame:
     Its columns are `site`, `pin`, `date`, the file's `row`, the `reading` and any new `baseline`
     after it in mm, and whether the pin is said to be `reset` or `lost`.
     """
-    table = read_table(source, KEY, [source.site or names.SITE, source.pin or names.PIN])
-    table, unit_row = headers.without_unit_row(table)
-    layout = find_layout(table, source, notes)
-    table, footnotes = sheet_unit.without_unit_footnotes(layout.table, layout.lengths)
-    stated = sheet_unit.stated_units(table, layout.lengths, unit_row, footnotes)
-    columns = _stacked(table, layout, notes)
+    worksheets = _worksheets(source, notes)
+    parts = []
+    stated: column_units.Stated = {}
+    of_differences: column_units.Stated = {}
+    for worksheet in worksheets:
+        layout = find_layout(worksheet.table, worksheet.labels, source, notes)
+        table, in_footnotes = sheet_unit.without_unit_footnotes(worksheet.table, layout.lengths)
+        stated |= in_footnotes | sheet_unit.stated_units(table, layout.lengths)
+        of_differences |= sheet_unit.of_differences(table)
+        parts += _reshaped(replace(worksheet, table=table), layout, notes)
+    columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
-    stated |= sheet_unit.units_in(pd.unique(columns.pop("words")))
-    rows = None if layout.labels.date is None else columns["row"]
-    dates = Dates(source, table.name, KEY, notes)
+    file_name = source.path.name
+    stated |= column_units.named_by(pd.unique(columns.pop("words")))
+    rows = None if worksheets[0].labels.dates_in_headers else columns["row"]
+    dates = Dates(source, file_name, KEY, notes)
     columns["date"] = dates.read(columns["date"], rows, spans_only=True)
     sheet = pd.DataFrame(columns | {name: _categories(columns[name]) for name in ("site", "pin")})
-    sheet[["reading", "baseline"]] *= sheet_unit.mm_in_unit(table, source.unit, stated, notes)
+    mm = sheet_unit.mm_in_unit(stated or of_differences, source.unit, file_name)
+    sheet[["reading", "baseline"]] *= mm
+    check_sheet(sheet, mm, source)
     return sheet
 
 
-def _stacked(table: Table, layout: Layout, notes: list[str]) -> Columns:
-    """The columns of readings one below the other, each with its labels as text."""
-    table = headers.without_summaries(table, sorted({0, *layout.labels.positions}), notes)
-    table, labels = _labelled_rows(table, layout, notes)
+def _worksheets(source: Readings, notes: list[str]) -> list[Worksheet]:
+    """The sheets that hold readings: those of a workbook that tell the most apart."""
+    expected = [
+        source.site or names.SITE,
+        *(source.pin or [names.PIN]),
+        source.date or headers.DATE_NAME,
+    ]
+    tables = read_sheets(source, KEY, expected)
+    problems = Problems()
+    found = []
+    for name, table in tables.items():
+        if len(tables) > 1:
+            table = replace(table, name=f"{table.name}, sheet '{name}'")
+        table = with_one_header(column_units.without_unit_row(table), source)
+        # A sheet about something else lacks the columns that the settings name.
+        with problems.collect():
+            found.append(Worksheet(name, table, find_labels(table, source)))
+    if not any(worksheet.labels.has_dates for worksheet in found):
+        problems.raise_any()
+    most = max(worksheet.detail for worksheet in found)
+    found = [worksheet for worksheet in found if worksheet.detail == most]
+    first = found[0]
+    if len(found) == 1:
+        headers.need_named(first.table, source.site, names.SITE, f"{KEY}.site")
+    if not first.labels.has_dates:
+        headers.need_named(first.table, source.date, headers.DATE_NAME, f"{KEY}.date")
+    if len(tables) > 1:
+        used = listed(worksheet.name for worksheet in found)
+        notes.append(f"{source.path.name}: of its {len(tables)} sheets, read {used}.")
+    return found
+
+
+def _reshaped(worksheet: Worksheet, layout: Layout, notes: list[str]) -> list[Columns]:
+    """A part of the long table for each column of readings, with its labels still as text."""
+    label_columns = sorted({0, *worksheet.labels.positions})
+    table = headers.without_summaries(worksheet.table, label_columns, notes)
+    labels = _label_texts(table, worksheet)
+    complete = _has_labels(table, labels, layout, notes)
+    table = table.take(complete)
+    labels = {name: texts[complete] for name, texts in labels.items()}
+    groups = _group_prefixes(table, worksheet.labels)
     problems = Problems()
     parts = []
     for column in layout.readings:
+        part = {
+            "site": labels["site"],
+            "pin": groups + labels.get("pin", column.pin or ONLY_PIN),
+            "date": labels.get("date", np.full(len(table), column.date, object)),
+            "row": table.rows,
+        }
         with problems.collect():
-            in_header = {"date": np.full(len(table), column.date, object)}
-            parts.append(in_header | labels | _entries(table, column))
+            parts.append(part | _entries(table, column))
     problems.raise_any()
     usable = ~_reset_on_no_date(table, layout, parts, notes)
-    return {name: np.concatenate([part[name][usable] for part in parts]) for name in parts[0]}
+    return [{name: values[usable] for name, values in part.items()} for part in parts]
 
 
-def _labelled_rows(table: Table, layout: Layout, notes: list[str]) -> tuple[Table, Columns]:
-    """The rows that are about a pin, and their labels."""
-    labels = _label_texts(table, layout.labels)
+def _label_texts(table: Table, worksheet: Worksheet) -> Columns:
+    """The site, pin and date that each row gives, with those written only once filled down."""
+    labels = worksheet.labels
+    sites = np.full(len(table), "", object)
+    texts = {"site": sites + worksheet.name}
+    if labels.site is not None:
+        sites = table.text(labels.site)
+        texts["site"] = filled_down(sites)
+    if labels.pin is not None:
+        texts["pin"] = table.text(labels.pin)
+    if labels.date is not None:
+        dates = table.text(labels.date)
+        texts["date"] = filled_down(dates)
+        if labels.pin is not None:
+            # A row with only a date is of the pin above. With a site, it would be the site's mean.
+            same_pin = (sites == "") & (dates != "")
+            texts["pin"] = np.where(same_pin, filled_down(texts["pin"]), texts["pin"])
+    return texts
+
+
+def _has_labels(table: Table, labels: Columns, layout: Layout, notes: list[str]) -> np.ndarray:
+    """Marks the rows that are about a pin, and notes the readings of the others."""
     complete = np.all([texts != "" for texts in labels.values()], axis=0)
     if not complete.any():
         raise InputError(f"{table.name}: it has no readings. Check {KEY}.path and its columns.")
@@ -64,21 +153,15 @@ def _labelled_rows(table: Table, layout: Layout, notes: list[str]) -> tuple[Tabl
     if has_reading.any():
         rows = listed(rest.rows[has_reading])
         notes.append(f"{table.name}: left out for want of a site, pin or date: row {rows}.")
-    labels["row"] = table.rows
-    return table.take(complete), {name: values[complete] for name, values in labels.items()}
+    return complete
 
 
-def _label_texts(table: Table, labels: Labels) -> Columns:
-    """Each row's site, pin and date, with those that are written only once filled down."""
-    sites = table.text(labels.site)
-    pins = table.text(labels.pin)
-    if labels.date is None:
-        return {"site": filled_down(sites), "pin": pins}
-    dates = table.text(labels.date)
-    # A row with only a date goes on with the pin above. With a site, it would be that site's mean.
-    same_pin = (sites == "") & (dates != "")
-    pins = np.where(same_pin, filled_down(pins), pins)
-    return {"site": filled_down(sites), "pin": pins, "date": filled_down(dates)}
+def _group_prefixes(table: Table, labels: Labels) -> np.ndarray:
+    """What goes before each row's pin number to tell it from others, such as "T1/"."""
+    prefixes = np.full(len(table), "", object)
+    for at in labels.groups:
+        prefixes = prefixes + filled_down(table.text(at)) + "/"
+    return prefixes
 
 
 def _entries(table: Table, column: ReadingColumn) -> Columns:

@@ -1,39 +1,36 @@
 """The unit of a pin sheet's readings, wherever the sheet states it."""
 
 import re
-from collections.abc import Callable, Iterable
 
 import numpy as np
+import pandas as pd
 
-from pipeline.core.errors import InputError, listed
+from pipeline.core.errors import InputError
+from pipeline.field import column_units
+from pipeline.field.column_units import Stated
 from pipeline.field.pins import names
-from pipeline.formats import headers
-from pipeline.formats.headers import UNIT
+from pipeline.field.pins.settings import KEY
+from pipeline.formats import headers, units
 from pipeline.formats.labels import label_key
 from pipeline.formats.table import Table
 
-Stated = dict[float, str]  # The millimetres in each unit, and a text that names it.
-
-_UNIT_COLUMN = headers.named("units?|單位|单位")
-_MM = {"mm": 1, "公釐": 1, "毫米": 1, "cm": 10, "公分": 10, "厘米": 10, "m": 1000}
-_MM_AN_INCH = 25.4
-_SPELT = {
-    "mm": "mm|millimet(?:re|er)s?|公[釐厘]|毫米",
-    "cm": "cm|centimet(?:re|er)s?|公分|[厘釐]米",
-    "m": "m|met(?:re|er)s?|公尺|米",
-    "inch": "inch(?:es)?|英[吋寸]",
-}
-_ANY_UNIT = f"(?<![a-z])({'|'.join(_SPELT.values())})(?![a-z]|/)"
+_LENGTH = rf"(?<![a-z])({units.LENGTH_PATTERN})(?![a-z]|/)"
+_NOT_A_WORD = r"(?!(?:m|in|um)\b)"
 _DECLARED = re.compile(
     # The unit of coordinates or heights (座標單位, 高程單位) is not that of the readings.
-    rf"(?:\bunits?\b|(?<![標程])[單单]位)[^\d,;。]{{0,20}}?{_ANY_UNIT}"
-    rf"|(?:\bin |以)(?!m\b){_ANY_UNIT}|^[(\[]?(?!m$){_ANY_UNIT}[)\]]?$"
+    rf"(?:\bunits?\b|(?<![標程])[單单]位)[^\d,;。]{{0,20}}?(?!in [a-z]){_LENGTH}"
+    rf"|(?:\bin |以){_NOT_A_WORD}{_LENGTH}"
+    rf"|^[(\[]?{_NOT_A_WORD}{_LENGTH}[)\]]?$"
 )
-_SIZE_OR_RATE = re.compile(rf"(?<![\d./-])\d{{1,3}} ?(?:{UNIT})|(?:{UNIT}) ?(?:/|per )")
+# A title gives heights and distances too, so the longer units count only alone in brackets.
+_IN_PROSE = re.compile(
+    rf"(?<![a-z])([mc]m|inch(?:es)?|公釐|毫米|公分|厘米)(?![a-z])|[(\[]{_LENGTH}[)\]]"
+)
+_SIZE_OR_RATE = re.compile(rf"(?<![\d./-])\d{{1,3}}(?:\.\d+)? ?{_LENGTH}|[^\W\d]+ ?(?:/|per )")
 
 
-def without_unit_footnotes(table: Table, lengths: list[int]) -> tuple[Table, list[str]]:
-    """Takes off the rows below the last reading that name a unit, and gives their text."""
+def without_unit_footnotes(table: Table, lengths: list[int]) -> tuple[Table, Stated]:
+    """Takes off the rows below the last reading that name a unit, and gives those units."""
     has_length = np.zeros(len(table), bool)
     for at in lengths:
         has_length |= headers.each(table.text(at), re.compile(r"\d").match)
@@ -41,71 +38,65 @@ def without_unit_footnotes(table: Table, lengths: list[int]) -> tuple[Table, lis
     below = table.take(np.arange(end, len(table)))
     columns = [below.text(at) for at in range(len(table.columns))]
     kept = np.ones(len(table), bool)
-    footnotes = []
+    stated: Stated = {}
     for row, cells in enumerate(zip(*columns, strict=True), end):
-        text = " ".join(filter(None, cells))
-        if units_in([text], _in_prose):
+        if found := _in_prose(" ".join(filter(None, cells))):
             kept[row] = False
-            footnotes.append(text)
-    return table.take(kept), footnotes
+            stated |= found
+    return table.take(kept), stated
 
 
-def stated_units(
-    table: Table, lengths: list[int], unit_row: list[str], footnotes: list[str]
-) -> Stated:
-    """Every unit that the sheet gives for its readings, outside the readings' own cells."""
-    own = [table.columns[at] for at in lengths] + [unit_row[at] for at in lengths]
-    for at in headers.matching(table, _UNIT_COLUMN):
-        own += sorted(set(table.text(at)))
-    elsewhere = set()
+def stated_units(table: Table, lengths: list[int]) -> Stated:
+    """Every unit that the sheet gives for its readings, outside their own cells and footnotes."""
+    stated = _in_prose(table.title)
     for at, header in enumerate(table.columns):
-        elsewhere.update(table.text(at))
+        texts = [text for text in pd.unique(table.text(at)) if not text[-1:].isdigit()]
         # The header of another column of numbers, such as rain, gives that column's unit.
-        if not table.is_mostly_numeric(at):
-            elsewhere.add(header)
-    return (
-        units_in(sorted(elsewhere), _declared)
-        | units_in([table.title, *footnotes], _in_prose)
-        | units_in(own)
-    )
+        if _declared(header) and not table.is_mostly_numeric(at):
+            texts.append(header)
+        for text in texts:
+            stated |= _declared(text)
+    return stated | _plain_lengths(column_units.stated_for(table, lengths))
 
 
-def units_in(texts: Iterable[str], reading: Callable[[str], str] = label_key) -> Stated:
-    """The units that the texts name, in the part of each that `reading` gives."""
-    return {
-        _MM.get(unit, _MM_AN_INCH): text
-        for text in texts
-        for unit in re.findall(UNIT, reading(text))
-    }
+def of_differences(table: Table) -> Stated:
+    """The units of the columns of differences, which count where nothing else gives one."""
+    stated = {}
+    for header in table.columns:
+        unit = units.in_header(header)
+        if unit and names.DIFFERENCE.search(label_key(header)):
+            stated[unit] = header
+    return _plain_lengths(stated)
 
 
-def mm_in_unit(table: Table, setting: str | None, stated: Stated, notes: list[str]) -> float:
-    """What the readings are multiplied by. Differences count where nothing else gives a unit."""
-    key = f"{table.key}.unit"
-    differences = [name for name in table.columns if names.DIFFERENCE.search(label_key(name))]
-    units = stated or units_in(differences)
-    if setting:
-        units = units_in([f'{key} = "{setting}"']) | units
-    if len(units) > 1:
+def mm_in_unit(stated: Stated, setting: str | None, name: str) -> float:
+    """What the readings are multiplied by. A clash stops, and so does a sheet with no unit."""
+    unit = column_units.agreed(stated, setting, name, f"{KEY}.unit")
+    if unit is None:
         raise InputError(
-            f"{table.name}: its readings have more than one unit: "
-            f"{listed(map(repr, units.values()))}. Use one, and make {key} agree with it."
+            f'{name}: it names no unit for its readings. Set {KEY}.unit to "mm" or "cm", or to '
+            "whichever other unit was measured."
         )
-    if not units:
-        notes.append(
-            f"{table.name}: names no unit, so mm was taken. Readings in cm would give rates ten "
-            f'times too small. Set {key} to "mm" or "cm", whichever was measured.'
-        )
-    return next(iter(units), 1)
+    return unit.size
 
 
-def _declared(text: str) -> str:
-    """The unit that a cell gives for the whole sheet, as in "unit: cm", in brackets; else ""."""
+def _plain_lengths(stated: Stated) -> Stated:
+    """Without rates, and without "0.1 mm", which on a pin sheet may only be the precision."""
+    return {unit: text for unit, text in stated.items() if unit.name in units.METRES_IN}
+
+
+def _declared(text: str) -> Stated:
+    """The unit that a cell gives for the whole sheet, as "unit: cm" does."""
     found = _DECLARED.search(label_key(text))
-    unit = next(filter(None, found.groups())) if found else ""
-    return next((f"({short})" for short, long in _SPELT.items() if re.fullmatch(long, unit)), "")
+    return _units_of([found] if found else [], text)
 
 
-def _in_prose(text: str) -> str:
+def _in_prose(text: str) -> Stated:
     """The units in a title or footnote. Sizes ("30 cm pins") and rates are not the readings'."""
-    return " ".join([_declared(text), _SIZE_OR_RATE.sub(" ", label_key(text))])
+    rest = _SIZE_OR_RATE.sub(" ", label_key(text))
+    return _declared(text) | _units_of(list(_IN_PROSE.finditer(rest)), text)
+
+
+def _units_of(matches: list[re.Match[str]], text: str) -> Stated:
+    spellings = ["".join(match.groups("")) for match in matches]
+    return dict.fromkeys(column_units.named_by(spellings), text)

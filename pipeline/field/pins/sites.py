@@ -10,8 +10,10 @@ import pyproj
 from pipeline.core.errors import InputError, Problems, listed
 from pipeline.core.grid import Bounds
 from pipeline.core.limits import within_limit
+from pipeline.field.pins.rate_column import DEFAULT_UNIT, rate_unit
 from pipeline.field.pins.rates import read_rates
 from pipeline.field.pins.settings import PinSource
+from pipeline.field.plausibility import how_to_confirm, is_confirmed, outliers
 from pipeline.formats.joins import join_ids
 from pipeline.formats.points import read_points
 from pipeline.formats.table_files import Table, is_table
@@ -31,7 +33,7 @@ class Pins:
     table: Table
     crs: pyproj.CRS  # The file's own.
     rates: pd.DataFrame | None = None  # From pin readings: one row for each site.
-    unit: str = "mm/yr"  # Of `measured`.
+    unit: str = DEFAULT_UNIT  # Of `measured`.
 
     def take(self, chosen: np.ndarray) -> "Pins":
         """The sites that a mask or an array of positions chooses."""
@@ -85,9 +87,34 @@ def read_pins(
     if source.readings and rates is not None:
         rates = _in_order_of_sites(rates, source.readings.path.name, table, ids, notes)
         measured = rates["rate"].to_numpy()
+        unit = source.unit or DEFAULT_UNIT
     else:
         measured = table.numbers(source.value or "")
-    return Pins(ids, points.x, points.y, measured, table, points.crs, rates, source.unit)
+        unit = rate_unit(table, source.value or "", source.unit)
+    pins = Pins(ids, points.x, points.y, measured, table, points.crs, rates, unit)
+    _refuse_outliers(pins, source)
+    return pins
+
+
+def _refuse_outliers(pins: Pins, source: PinSource) -> None:
+    """Stops at a typo or a code, since one of them is enough to move the whole map."""
+    doubtful = outliers(pins.measured) & ~is_confirmed(pins.ids, source.confirmed)
+    if not doubtful.any():
+        return
+    found = pins.take(doubtful)
+    where = listed(
+        f"{value:g} at site {site} (row {row})"
+        for value, site, row in zip(found.measured, found.ids, found.table.rows, strict=True)
+    )
+    others = pins.measured[~doubtful]
+    fix = "Correct it, or if it stands for no value, set pins.nodata to it."
+    if source.readings:
+        fix = f"Check its readings and dates in {source.readings.path.name}."
+    raise InputError(
+        f"{pins.table.name}: {where} is far from the other sites, which have "
+        f"{np.nanmin(others):g} to {np.nanmax(others):g} {pins.unit}. {fix} "
+        + how_to_confirm("pins", source.confirmed, found.ids)
+    )
 
 
 def _site_ids(table: Table, column: str | None) -> np.ndarray:

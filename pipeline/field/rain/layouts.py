@@ -2,7 +2,7 @@
 
 A layout is a function that says which columns hold the rain, and what the station and the date of
 each row are. It reads no amount and applies no rule. To add one, write such a function and choose
-it in `find_layout`.
+it in `find_layout`, or in `files` if it concerns where the station is named.
 """
 
 from dataclasses import dataclass
@@ -12,11 +12,13 @@ import numpy as np
 from pipeline.core.errors import InputError
 from pipeline.field.rain import names
 from pipeline.field.rain.settings import RecordColumns, Years
+from pipeline.field.rain.times import date_columns, joined_parts, row_dates
 from pipeline.formats import headers
 from pipeline.formats.labels import label_key
 from pipeline.formats.table import Table
 
 MONTHS_A_YEAR = 12
+HOURS_A_DAY = 24
 # The twelve means of a climate table are of no year, so they are given one that is not a leap year.
 ANY_YEAR = "2001"
 
@@ -53,7 +55,7 @@ def row_for_each_amount(
             f"{table.name}: no column is plainly the date. Set {table.key}.date, or for one "
             "value a gauge, only path and value."
         )
-    return [RainColumn(table, position, stations, _row_dates(table, dated))]
+    return [RainColumn(table, position, stations, row_dates(table, dated))]
 
 
 def column_for_each_period(
@@ -63,11 +65,14 @@ def column_for_each_period(
     dated: list[int],
     years: Years | None,
 ) -> list[RainColumn]:
-    """A wide table, whose headers are years, months or days."""
+    """A wide table, whose headers are years, months, days or hours."""
     if all(map(names.PERIOD.fullmatch, periods.values())):
         prefix = np.full(len(table), "", object)
+    elif dated and len(periods) == HOURS_A_DAY:
+        prefix = row_dates(table, dated) + " "
+        periods = {at: f"{hour}:00" for at, hour in periods.items()}
     elif dated:
-        prefix = _filled_parts(table, dated)
+        prefix = joined_parts(table, dated)
     elif years:
         raise InputError(f"{table.name}: it has no years to choose from. Remove years.")
     else:
@@ -75,20 +80,15 @@ def column_for_each_period(
     return [RainColumn(table, at, stations, prefix + period) for at, period in periods.items()]
 
 
-def date_columns(table: Table, setting: tuple[str, ...] | None) -> list[int]:
-    """The position of the dates, or those of their parts from the year down. It may be none."""
-    parts = []
-    for name in names.DATE_PARTS:
-        parts += headers.matching(table, name)[:1]
-    if setting is None:
-        return headers.matching(table, headers.DATE_NAME)[:1] or parts
-    chosen = [table.position(column) for column in setting]
-    if chosen and set(chosen) < set(parts):
-        quoted = ", ".join(f'"{table.columns[at]}"' for at in parts)
-        raise InputError(
-            f"{table.name}: its dates have more parts. Set {table.key}.date = [{quoted}]."
-        )
-    return chosen
+def column_for_each_station(
+    table: Table, stations: dict[int, str], dated: list[int]
+) -> list[RainColumn]:
+    """A wide table, whose headers are these stations."""
+    dates = row_dates(table, dated)
+    return [
+        RainColumn(table, at, np.full(len(table), station, object), dates)
+        for at, station in stations.items()
+    ]
 
 
 def period_columns(table: Table, dated: list[int]) -> dict[int, str]:
@@ -115,19 +115,3 @@ def refuse_part_of_year(table: Table, value: str) -> None:
             f"{table.key}.value out, so that all the columns headed by months or days are summed, "
             "or set it to a column of totals."
         )
-
-
-def _row_dates(table: Table, dated: list[int]) -> np.ndarray:
-    """Each row's date. The year and the month may be written once; the finest part may not."""
-    *coarser, finest = dated
-    if not coarser:
-        return table.text(finest)
-    return _filled_parts(table, coarser) + table.text(finest)
-
-
-def _filled_parts(table: Table, positions: list[int]) -> np.ndarray:
-    """The columns filled down and joined, with a space after each."""
-    joined = np.full(len(table), "", object)
-    for at in positions:
-        joined = joined + headers.filled_down(table.text(at)) + " "
-    return joined

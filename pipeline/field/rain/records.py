@@ -1,25 +1,34 @@
-"""Rain records in any layout, reshaped to one long table with a row for each station and date."""
+"""Rain records in any layout, reshaped to one long table with a row for each station and time."""
 
 import re
+from dataclasses import dataclass
 from enum import Enum
 
 import numpy as np
 import pandas as pd
 
 from pipeline.core.errors import InputError, Problems
+from pipeline.field.rain import names
 from pipeline.field.rain.layouts import RainColumn
+from pipeline.field.rain.settings import RecordColumns
 from pipeline.formats import numbers
 from pipeline.formats.dates import Dates
+from pipeline.formats.labels import fold_labels, label_key
 from pipeline.formats.table import Table
+from pipeline.formats.units import DAYS_A_YEAR
 
-_TRACE = re.compile(r"t|tr\.?|trace|< ?0[.,]\d+|微量|雨跡")
-_MISSING = re.compile(r"-\d[\d.,]*|[xm/*]|\.{2,}|…|缺[測测]?")
-_WITH_UNIT = re.compile(r"([\d.,]+) ?mm")
+# Taiwan's CODiS writes & where the rain is counted in a later total, so it adds nothing here.
+_NOTHING = re.compile(r"t|tr\.?|trace|< ?0[.,]\d+|微量|雨跡|&")
+# Other negative codes may stand for a trace, so they must be declared.
+_MISSING = re.compile(r"-(?:99+(?:[.,](?:9+0*|0+))?|3276[78])|[xm/*]|\.{2,}|…|缺[測测]?")
+_WITH_UNIT = re.compile(r"([\d.,]+) ?(mm)")
+_PACKED_TIME = re.compile(r"(\d{8})(\d\d)(\d\d)?")
 
 
 class Step(Enum):
     """The time that one record covers, by its code in NumPy and pandas."""
 
+    HOURLY = "min"  # Or any other part of a day.
     DAILY = "D"
     MONTHLY = "M"
     YEARLY = "Y"
@@ -28,46 +37,123 @@ class Step(Enum):
         return self.name.lower()
 
 
-def long_table(columns: list[RainColumn], dates: Dates, any_era: bool) -> tuple[pd.DataFrame, Step]:
-    """The `station`, `date`, `mm` and file's `row` of every amount, and the time that each covers.
+@dataclass(frozen=True)
+class LongTable:
+    """Every amount of rain, whatever the layout.
 
-    With `any_era`, it does not matter whether a two-digit year is a ROC year.
+    `records` has the `station`, the `date`, the `minute` of that day, the `amount` as written, the
+    `days` that it covers and the file's `row`.
     """
+
+    records: pd.DataFrame
+    step: Step
+    units_in_cells: set[str]
+
+
+def long_table(
+    columns: list[RainColumn], settings: RecordColumns, dates: Dates, any_era: bool
+) -> LongTable:
+    """Stacks the columns. With `any_era`, it does not matter whether a short year is a ROC year."""
     problems = Problems()
     amounts = []
+    units_in_cells: set[str] = set()
     for column in columns:
         with problems.collect():
-            amounts.append(_read_amounts(column.table, column.position))
+            values, units = _read_amounts(column.table, column.position, settings)
+            amounts.append(values)
+            units_in_cells |= units
     problems.raise_any()
-    mm = np.concatenate(amounts)
-    known = ~np.isnan(mm)
+    amount = np.concatenate(amounts)
+    known = ~np.isnan(amount)
     if not known.any():
         raise InputError(f"{dates.name}: it has no rainfall. Check {dates.key}.value.")
-    stations = np.concatenate([column.stations for column in columns])[known]
+    stations = _categories(np.concatenate([column.stations for column in columns]))
     texts = np.concatenate([column.dates for column in columns])[known]
     rows = np.concatenate([column.table.rows for column in columns])[known]
-    periods = dates.read(texts, rows, any_era, partial=True)
+    periods, minutes = _read_times(texts, rows, dates, any_era)
     records = pd.DataFrame(
-        {"station": stations, "date": periods.astype("datetime64[s]"), "mm": mm[known], "row": rows}
+        {
+            "station": stations[known],
+            "date": periods.astype("datetime64[s]"),
+            "minute": minutes,
+            "amount": amount[known],
+            "row": rows,
+        }
     )
-    records = records.drop_duplicates(["station", "date", "mm"])
-    as_written = Step(np.datetime_data(periods.dtype)[0])
-    return records, _step(records, as_written)
+    records = records.dropna(subset="station")
+    records = records.drop_duplicates(["station", "date", "minute", "amount"])
+    step, days = _coverage(records, Step(np.datetime_data(periods.dtype)[0]))
+    # A gauge that is read once a day has one amount a day, at whatever hour it was read.
+    records = records.assign(days=days, minute=records["minute"].where(days < 1, 0))
+    return LongTable(records, step, units_in_cells)
 
 
-def _read_amounts(table: Table, at: int) -> np.ndarray:
-    """A column's amounts, with 0 for a trace and NaN for a mark that means missing."""
+def _read_amounts(table: Table, at: int, settings: RecordColumns) -> tuple[np.ndarray, set[str]]:
+    """A column's amounts, with 0 for a trace and NaN where missing, and the units in its cells."""
     edits = {}
-    for text in set(table.text(at)):
+    units = set()
+    for text in pd.unique(table.text(at)):
         key = numbers.normalised(text)
-        is_zero = not key.strip("-0.,")
-        if _TRACE.fullmatch(key):
+        number = numbers.parse(key.replace(",", "."), ".")
+        if number in settings.trace or _NOTHING.fullmatch(key):
             edits[text] = "0"
-        elif _MISSING.fullmatch(key) and not is_zero:
+        elif number in settings.missing or _MISSING.fullmatch(key):
             edits[text] = ""
         elif found := _WITH_UNIT.fullmatch(key):
             edits[text] = found[1]
-    return table.edited(at, edits).numbers(at)
+            units.add(found[2])
+    return table.edited(at, edits).numbers(at), units
+
+
+def _categories(stations: np.ndarray) -> pd.Categorical:
+    """The stations in one spelling each."""
+    codes, distinct = pd.factorize(stations)
+    levels_of_distinct, levels = fold_labels(distinct)
+    return pd.Categorical.from_codes(levels_of_distinct[codes], levels)
+
+
+def _read_times(
+    texts: np.ndarray, rows: np.ndarray, dates: Dates, any_era: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """The day, month or year of each text, and the minute of the day."""
+    codes, distinct = pd.factorize(texts)
+    first_rows = rows[~pd.Series(codes).duplicated().to_numpy()]
+    days, minutes = zip(*map(_split_time, distinct), strict=True)
+    periods = dates.read(np.array(days, object), first_rows, any_era, partial=True)
+    return periods[codes], np.array(minutes, np.int16)[codes]
+
+
+def _split_time(text: str) -> tuple[str, int]:
+    """A date without its time, and that time in minutes. "24:00" stays in the day that it ends."""
+    if found := _PACKED_TIME.fullmatch(text):
+        return found[1], int(found[2]) * 60 + int(found[3] or 0)
+    key = label_key(text)
+    found = names.TIME_OF_DAY.search(key)
+    if not found:
+        return text.strip(), 0
+    hour = int(found["hour"])
+    if half := found["half"] or found["chinese_half"]:
+        hour = hour % 12 + (12 if half in ("pm", "下午") else 0)
+    return key[: found.start()], hour * 60 + int(found["minute"])
+
+
+def _coverage(records: pd.DataFrame, as_written: Step) -> tuple[Step, pd.Series]:
+    """The step of the records, and the days that each covers."""
+    step = _step(records, as_written)
+    if step is Step.YEARLY:
+        return step, pd.Series(DAYS_A_YEAR, records.index)
+    if step is Step.MONTHLY:
+        return step, records["date"].dt.days_in_month.astype(float)
+    if records["minute"].nunique() == 1:
+        return step, pd.Series(1.0, records.index)
+    # One station may log every hour and another every ten minutes, and either may have changed.
+    ordered = records.sort_values(["station", "date", "minute"])
+    times = ordered["date"] + pd.to_timedelta(ordered["minute"], "min")
+    gaps = times.groupby(ordered["station"], observed=True).diff() / pd.Timedelta(days=1)
+    station_month = [ordered["station"], ordered["date"].dt.year, ordered["date"].dt.month]
+    usual = gaps.where(gaps > 0).groupby(station_month, observed=True).transform("median")
+    days = usual.where(usual <= 0.5, 1.0).reindex(records.index)
+    return (Step.HOURLY if (days < 1).any() else step), days
 
 
 def _step(records: pd.DataFrame, as_written: Step) -> Step:
@@ -76,8 +162,7 @@ def _step(records: pd.DataFrame, as_written: Step) -> Step:
     periods = records[["station"]].assign(year=dates.year, month=dates.month)
     if as_written is Step.YEARLY or not periods.duplicated("station").any():
         return as_written
+    if periods.duplicated().any():
+        return as_written
     once_a_year = not periods.duplicated(["station", "year"]).any()
-    if once_a_year and periods["month"].isin([1, 12]).all():
-        return Step.YEARLY
-    once_a_month = not periods.duplicated().any()
-    return Step.MONTHLY if once_a_month else as_written
+    return Step.YEARLY if once_a_year and periods["month"].isin([1, 12]).all() else Step.MONTHLY

@@ -4,23 +4,29 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field, field_validator
 
+from pipeline.field.plausibility import Confirmed
 from pipeline.formats.dates import DateSettings
 from pipeline.formats.sources import PointSource, Source, as_list
 
 Years = tuple[int, int]  # The first and the last, both included.
+Codes = Annotated[tuple[float, ...], BeforeValidator(as_list)]
 EARLIEST_YEAR = 1800
 
 
 class RecordColumns(DateSettings):
-    """The columns of rain records that their headers do not give away."""
+    """What rain records do not say for themselves."""
 
     value: str | None = None
-    # One column of dates, or the columns of the year, the month and the day.
-    date: Annotated[tuple[str, ...], BeforeValidator(as_list), Field(max_length=3)] | None = None
+    # One column of dates, or the columns of their parts from the year down.
+    date: Annotated[tuple[str, ...], BeforeValidator(as_list), Field(max_length=4)] | None = None
+    unit: str = ""
+    trace: Codes = ()
+    missing: Codes = ()
+    confirmed: Confirmed = ()  # Amounts, or years such as "A in 2010".
 
 
 class Records(Source, RecordColumns):
-    """Rain records that are kept apart from the gauges' locations."""
+    """Rain records that are kept apart from the gauges' locations. `path` may be a glob."""
 
     station: str | None = None
 
@@ -31,6 +37,11 @@ class GaugeSource(PointSource, RecordColumns):
     id: str | None = None
     records: Records | None = None
     years: Years | None = None
+
+    @property
+    def has_records(self) -> bool:
+        """Whether the values are summed from records, and not given one for each point."""
+        return bool(self.records or self.date or not self.value)
 
     @field_validator("years", mode="before")
     @classmethod
