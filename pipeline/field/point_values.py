@@ -12,6 +12,7 @@ from pipeline.formats import units
 from pipeline.formats.labels import label_key
 from pipeline.formats.table import Table
 
+DRIEST_SHARE = 0.2
 _RAIN = re.compile(r"(?<![a-z])(?:rain|precip|prcp)|annual[ _]mm|雨量|降[雨水]")
 _PLAIN_TOTAL = re.compile(r"\d{4}|mm|annual|total|value|[合總][計计]")
 
@@ -38,10 +39,7 @@ def read_values(table: Table, column: str, source: GaugeSource, notes: list[str]
     values[np.isin(values, source.trace)] = 0
     unlikely = outliers(values)
     if _is_rain(table, column):
-        # No gauge has no rain, and a slipped decimal can make a total ten times too small.
-        inverses = 1 / np.where(values > 0, values, np.nan)
-        is_total = np.nanmedian(values) > 0
-        unlikely |= outliers(inverses) | ((values <= 0) & is_total)
+        unlikely |= _too_dry(values)
     written = np.array([f"{value:g}" for value in values[unlikely]], object)
     doubtful = ~is_confirmed(written, source.confirmed)
     unlikely[unlikely] = doubtful
@@ -57,6 +55,16 @@ def _is_rain(table: Table, column: str) -> bool:
     if _RAIN.search(header):
         return True
     return bool(_PLAIN_TOTAL.match(header) and _RAIN.search(label_key(table.name)))
+
+
+def _too_dry(rain: np.ndarray) -> np.ndarray:
+    """Marks negative rain, and a zero or a slipped decimal where every other gauge is wet."""
+    low = (rain <= 0) | outliers(1 / np.where(rain > 0, rain, np.nan))
+    others = rain[~low & ~np.isnan(rain)]
+    # One storm's rain thins out to nothing, and then a dry gauge is no surprise.
+    if len(others) and others.min() >= DRIEST_SHARE * np.median(others):
+        return low
+    return rain < 0
 
 
 def _check_unit(table: Table, column: str, setting: str) -> None:
