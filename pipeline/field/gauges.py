@@ -6,7 +6,7 @@ from pyproj import CRS
 
 from pipeline.core.errors import InputError
 from pipeline.core.grid import Bounds
-from pipeline.field.point_values import noting_blanks, read_values
+from pipeline.field.point_values import is_rain, noting_blanks, read_values
 from pipeline.field.rain.files import read_columns
 from pipeline.field.rain.layouts import find_layout, refuse_part_of_year
 from pipeline.field.rain.means import station_means
@@ -22,9 +22,9 @@ from pipeline.formats.table_files import Table
 
 __all__ = ["GaugeSource", "Records", "noting_blanks", "read_gauges", "unit_of"]
 
-# With this many rows for each place, a table is taken for records, not for repeat samples.
-MOST_ROWS_WITH_DATES = 1.5
-FEWEST_ROWS_WITHOUT_DATES = 6
+# From these many rows for each place, a table is taken for records and not for repeat samples.
+ROWS_OF_DATES_OR_RAIN = 1.5
+ROWS_OF_OTHER_VALUES = 6
 
 
 def read_gauges(
@@ -61,9 +61,11 @@ def _refuse_records(points: Points, source: GaugeSource, key: str) -> None:
     dated = bool(date_columns(table, None))
     if dated:
         # Rows without coordinates count, since those may be written only on a station's first row.
-        repeats = len(table.file_rows) / places > MOST_ROWS_WITH_DATES
+        repeats = len(table.file_rows) / places > ROWS_OF_DATES_OR_RAIN
+    elif is_rain(table, source.value or ""):
+        repeats = len(table) / places > ROWS_OF_DATES_OR_RAIN
     else:
-        repeats = len(table) / places >= FEWEST_ROWS_WITHOUT_DATES
+        repeats = len(table) / places >= ROWS_OF_OTHER_VALUES
     if source.value and (dated or repeats):
         refuse_part_of_year(table, source.value)
     if repeats and source.date is None:

@@ -38,7 +38,7 @@ def read_values(table: Table, column: str, source: GaugeSource, notes: list[str]
     values[np.isin(values, source.missing)] = np.nan
     values[np.isin(values, source.trace)] = 0
     unlikely = outliers(values)
-    if _is_rain(table, column):
+    if is_rain(table, column):
         unlikely |= _too_dry(values)
     written = np.array([f"{value:g}" for value in values[unlikely]], object)
     doubtful = ~is_confirmed(written, source.confirmed)
@@ -49,7 +49,7 @@ def read_values(table: Table, column: str, source: GaugeSource, notes: list[str]
     return values
 
 
-def _is_rain(table: Table, column: str) -> bool:
+def is_rain(table: Table, column: str) -> bool:
     """Whether the header says rain, or says only "2022" or "total" in a file named for rain."""
     header = label_key(column)
     if _RAIN.search(header):

@@ -85,6 +85,7 @@ def test_no_change_is_taken_across_a_reset(tmp_path, entries, options, days):
         # Dates in a row above the headers.
         ",,{0},{1},\nsite,pin,reading (mm),reading (mm),diff\nA,1,50,52,2\n",
         "Date:,,{0},{1}\nsite,pin,cm,cm\nA,1,5,5.2\n",
+        "row,date,site,pin,reading_mm\n1,{0},A,1,50\n2,{1},A,1,52\n",
         # Pin numbers that start again in each transect.
         "date,site,transect,pin,reading_mm\n{0},A,N,1,50\n2008-09-09,A,S,1,70\n"
         "{1},A,N,1,51\n2008-12-18,A,S,1,73\n",
@@ -121,6 +122,27 @@ def test_a_sheet_for_each_site(tmp_path):
     assert dict(zip(rates["site"], rates["rate"] / UNIT, strict=True)) == pytest.approx(
         {"A": 1, "B": 2}
     )
+
+
+def test_a_sheet_for_each_date(tmp_path):
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        for day, length in ((D[0], 50), (D[1], 52)):
+            visit = pd.DataFrame({"site": ["A"], "pin": 1, "reading_mm": length})
+            visit.to_excel(book, sheet_name=str(day), index=False)
+    assert read_rates(Readings(path=tmp_path / "book.xlsx"), [])["rate"][0] == 2 * UNIT
+
+
+@pytest.mark.parametrize("labels_above", [True, False])
+def test_dates_merged_over_their_columns(tmp_path, labels_above):
+    book = openpyxl.Workbook()
+    labels, blank = ["site", "pin"], [None, None]
+    book.active.append([*(labels if labels_above else blank), D[0], None, D[1], None])
+    book.active.append([*(blank if labels_above else labels), *["reading (mm)", "notes"] * 2])
+    book.active.append(["A", 1, 50, None, 52, None])
+    for cells in ["C1:D1", "E1:F1"] + ["A1:A2", "B1:B2"] * labels_above:
+        book.active.merge_cells(cells)
+    book.save(tmp_path / "book.xlsx")
+    assert read_rates(Readings(path=tmp_path / "book.xlsx"), [])["rate"][0] == 2 * UNIT
 
 
 def test_pins_read_days_apart_are_not_merged(tmp_path):

@@ -86,3 +86,8 @@ def test_typos_and_codes_do_not_hide_each_other():
 def test_lognormal_rates_pass_19_times_in_20(count, sd):
     samples = np.random.default_rng(0).lognormal(np.log(6), sd, (200, count)).round(2)
     assert np.mean([outliers(rates).any() for rates in samples]) <= 0.05
+
+
+def test_a_row_of_means_is_not_a_site(tmp_path):
+    pins = read(tmp_path, "site,x,y,rate\nA,1,1,5\nB,3,3,7\nMean,2,2,6\nTotal,,,12\n", "rate")
+    assert pins.ids.tolist() == ["A", "B"]

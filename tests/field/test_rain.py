@@ -174,8 +174,10 @@ GAUGES = "x,y,rain\n" + "".join(f"{n},1,{2000 + 50 * n}\n" for n in range(12))
         (GAUGES + "20,1,230\n", {"value": "rain"}, "'230' in row 14"),
         (GAUGES + "20,1,0\n", {"value": "rain"}, "'0' in row 14"),
         ("x,y,rain,unit\n1,1,80,in\n", {"value": "rain"}, 'rain.unit = "in"'),
+        ("x,y,date,mm\n1,1,2009-01,200\n1,1,2010-01,300\n", {}, "no station has a complete year"),
+        ("x,y,season,rain\n1,1,wet,1900\n1,1,dry,300\n", {"value": "rain"}, "2 rows for 1 place"),
     ],
-    ids=range(16),
+    ids=range(18),
 )
 def test_what_no_gauge_could_have_stops(tmp_path, text, options, message):
     with pytest.raises(InputError, match=message):
@@ -190,6 +192,11 @@ def test_declared_codes_and_marks(tmp_path):
         values, notes = read(tmp_path, text, missing=[888.8, 999])
         assert values == pytest.approx([1095])
         assert "filled 2 missing days" in notes
+
+
+def test_one_storm_may_leave_gauges_dry(tmp_path):
+    text = "x,y,rain\n" + "".join(f"{n},1,{n * n}\n" for n in range(12))
+    assert read(tmp_path, text, value="rain")[0][:3] == [0, 1, 4]
 
 
 def test_a_real_99_9_is_not_a_code(tmp_path):

@@ -88,17 +88,17 @@ def pin_headers(table: Table) -> dict[int, str]:
 
 def _group_columns(table: Table, site: int | None, pin: int | None, date: int | None) -> list[int]:
     """The columns such as "transect" under which one site has the same pin number twice."""
-    pins = pd.DataFrame(index=range(len(table)))
+    candidates = [at for at in headers.matching(table, names.GROUP) if at not in (site, pin)]
     found = []
-    for at in headers.matching(table, names.GROUP):
-        texts = table.text(at)
-        is_row_number = date is not None and len(set(texts)) == len(texts)
-        if at in (site, pin) or is_row_number:
-            continue
-        pins["site"] = "" if site is None else headers.filled_down(table.text(site))
-        pins["pin"] = "" if pin is None else table.text(pin)
-        written = pins.assign(group=texts)[texts != ""].drop_duplicates()
-        if written.duplicated(["site", "pin"]).any():
+    for at in candidates:
+        rows = pd.DataFrame({"group": table.text(at)})
+        rows["site"] = "" if site is None else headers.filled_down(table.text(site))
+        rows["pin"] = "" if pin is None else table.text(pin)
+        parts_pins = rows[rows["group"] != ""].drop_duplicates().duplicated(["site", "pin"]).any()
+        # A number that runs with the rows or the surveys would leave each pin one reading.
+        rows["group"] = headers.filled_down(table.text(at))
+        parts_visits = date is not None and rows.duplicated(keep=False).mean() < 0.5
+        if parts_pins and not parts_visits:
             found.append(at)
     return found
 

@@ -12,8 +12,8 @@ SITE = named_id(_SITE_WORDS)
 PIN = named_id(_PIN_WORDS)
 # A part of a site, in which the pins may be numbered from 1 again.
 GROUP = named_id(
-    "transect|line|row|col(?:umn)?|profile|(?:cross )?section|array|grid|group|cluster|block|set"
-    "|quadrat|sub plot|sub site|rep(?:licate)?|position|side|bank|slope|zone|series|treatment"
+    "transect|line|row|col(?:umn)?|profile|(?:cross )?section|array|grid|group|cluster|block"
+    "|quadrat|sub plot|sub site|rep(?:licate)?|position|side|bank|zone"
     f"|[樣样測测][線线帶带]|[斷断剖]面|[排行列組组]|坡位|小[區区]|{_SITE_WORDS}"
 )
 # The header of one pin's column: "Pin 1", or without the word, "P1", "1" or "A".

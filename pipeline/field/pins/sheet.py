@@ -13,9 +13,9 @@ from pipeline.field.pins.label_columns import Labels, find_labels, with_one_head
 from pipeline.field.pins.layouts import Layout, ReadingColumn, find_layout
 from pipeline.field.pins.settings import KEY, Readings
 from pipeline.formats import headers
-from pipeline.formats.dates import Dates
+from pipeline.formats.dates import DATE, Dates
 from pipeline.formats.headers import each, filled_down
-from pipeline.formats.labels import fold_labels
+from pipeline.formats.labels import fold_labels, label_key
 from pipeline.formats.table_files import Table, read_sheets
 
 Columns = dict[str, np.ndarray]
@@ -31,9 +31,20 @@ class Worksheet:
     labels: Labels
 
     @property
+    def date(self) -> str:
+        """The date in its name, if it has no other."""
+        found = DATE.search(label_key(self.name))
+        return found[0] if found and not self.labels.has_dates else ""
+
+    @property
+    def is_dated(self) -> bool:
+        """Whether anything says when its readings were taken."""
+        return self.labels.has_dates or bool(self.date)
+
+    @property
     def detail(self) -> tuple[bool, bool, bool]:
         """What it tells apart. A summary or a list of locations has less than the readings do."""
-        return self.labels.has_dates, self.labels.has_pins, self.labels.site is not None
+        return self.is_dated, self.labels.has_pins, self.labels.site is not None
 
 
 def read_sheet(source: Readings, notes: list[str]) -> pd.DataFrame:
@@ -56,7 +67,7 @@ def read_sheet(source: Readings, notes: list[str]) -> pd.DataFrame:
 
     file_name = source.path.name
     stated |= column_units.named_by(pd.unique(columns.pop("words")))
-    rows = None if worksheets[0].labels.dates_in_headers else columns["row"]
+    rows = None if worksheets[0].labels.date is None else columns["row"]
     dates = Dates(source, file_name, KEY, notes)
     columns["date"] = dates.read(columns["date"], rows, spans_only=True)
     sheet = pd.DataFrame(columns | {name: _categories(columns[name]) for name in ("site", "pin")})
@@ -83,14 +94,15 @@ def _worksheets(source: Readings, notes: list[str]) -> list[Worksheet]:
         # A sheet about something else lacks the columns that the settings name.
         with problems.collect():
             found.append(Worksheet(name, table, find_labels(table, source)))
-    if not any(worksheet.labels.has_dates for worksheet in found):
+    if not any(worksheet.is_dated for worksheet in found):
         problems.raise_any()
     most = max(worksheet.detail for worksheet in found)
     found = [worksheet for worksheet in found if worksheet.detail == most]
     first = found[0]
-    if len(found) == 1:
+    # The name of one of several sheets can give the site or the date, but not both.
+    if len(found) == 1 or first.date:
         headers.need_named(first.table, source.site, names.SITE, f"{KEY}.site")
-    if not first.labels.has_dates:
+    if not first.is_dated or (len(found) == 1 and first.date):
         headers.need_named(first.table, source.date, headers.DATE_NAME, f"{KEY}.date")
     if len(tables) > 1:
         used = listed(worksheet.name for worksheet in found)
@@ -113,7 +125,7 @@ def _reshaped(worksheet: Worksheet, layout: Layout, notes: list[str]) -> list[Co
         part = {
             "site": labels["site"],
             "pin": groups + labels.get("pin", column.pin or ONLY_PIN),
-            "date": labels.get("date", np.full(len(table), column.date, object)),
+            "date": labels.get("date", np.full(len(table), column.date or worksheet.date, object)),
             "row": table.rows,
         }
         with problems.collect():

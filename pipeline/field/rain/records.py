@@ -165,4 +165,8 @@ def _step(records: pd.DataFrame, as_written: Step) -> Step:
     if periods.duplicated().any():
         return as_written
     once_a_year = not periods.duplicated(["station", "year"]).any()
-    return Step.YEARLY if once_a_year and periods["month"].isin([1, 12]).all() else Step.MONTHLY
+    at_end_of_year = periods["month"].isin([1, 12]).all()
+    # "2009-01" is January, but 2009-01-01 may be the whole year.
+    if once_a_year and at_end_of_year and as_written is Step.DAILY:
+        return Step.YEARLY
+    return Step.MONTHLY
