@@ -22,20 +22,27 @@ def noting_blanks(
 ) -> np.ndarray:
     """A column's numbers, with a note that says what becomes of its blank rows."""
     values = table.numbers(column)
+    _note_blanks(values, table, column, notes, fate)
+    return values
+
+
+def _note_blanks(
+    values: np.ndarray, table: Table, column: str, notes: list[str], fate: str
+) -> None:
     blank = np.isnan(values)
     if blank.all():
         raise InputError(f"{table.name}: column '{column}' is blank in every row.")
     if blank.any():
         rows = listed(table.rows[blank])
         notes.append(f"{table.name}: {fate} where '{column}' is blank: row {rows}.")
-    return values
 
 
 def read_values(table: Table, column: str, source: GaugeSource, notes: list[str]) -> np.ndarray:
     """The values as written, once their unit is settled and each could be true."""
     _check_unit(table, column, source.unit)
-    values = noting_blanks(table, column, notes)
+    values = table.numbers(column, outlying_codes=False)
     values[np.isin(values, source.missing)] = np.nan
+    _note_blanks(values, table, column, notes, "left out")
     values[np.isin(values, source.trace)] = 0
     unlikely = outliers(values)
     if is_rain(table, column):

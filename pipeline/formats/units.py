@@ -77,7 +77,7 @@ PATTERN = (
 )
 _WHOLE = re.compile(rf"[(\[]?{PATTERN}\.?[)\]]*")
 # No word ends in "mm" or "cm", so these two count even where a header has no gaps: HEIGHTCM.
-_WITHIN = re.compile(rf"(?:(?<![a-z])|(?=[mc]m(?:yr)?\b)){PATTERN}(?![a-z])")
+_WITHIN = re.compile(rf"(?:(?<![a-z])|(?=[mc]m(?: ?yr\b|/|$))){PATTERN}(?![a-z])")
 # These are also words, or the initials of words, such as "in", "max" and "mean".
 _DOUBTFUL = re.compile("(?:in|m|um|米)(?:[a-z]{1,2})?")
 

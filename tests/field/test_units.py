@@ -57,6 +57,7 @@ def test_tonnes_need_a_rate_and_a_depth_needs_a_density():
         ("erosion_may", None),
         ("max rate", None),
         ("SNDMHT_A", None),
+        ("UHDICM_A", None),
         ("zinc", None),
         ("gamma", None),
     ],

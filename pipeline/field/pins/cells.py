@@ -41,7 +41,7 @@ def read_lengths(table: Table, at: int) -> tuple[np.ndarray, np.ndarray]:
         if words:
             number_of[text] = number
             words_of[text] = words
-    values = table.edited(at, number_of).numbers(at)
+    values = table.edited(at, number_of).numbers(at, outlying_codes=False)
     fix = f"Readings are exposed lengths, not changes. For a code, set {table.key}.nodata to it."
     table.refuse(at, values < 0, "negative lengths", fix)
     return values, np.array([words_of.get(text, "") for text in texts], object)

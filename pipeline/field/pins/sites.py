@@ -76,7 +76,9 @@ def read_pins(
         columns += surveyed
     problems = Problems()
     with problems.collect():
-        points = read_points(source, "pins", crs, near, notes, columns)
+        points = read_points(
+            source, "pins", crs, near, notes, columns, skip_unplaced=source.outside == "skip"
+        )
     with problems.collect():
         rates = read_rates(source.readings, notes) if source.readings else None
     problems.raise_any()
@@ -89,7 +91,7 @@ def read_pins(
         measured = rates["rate"].to_numpy()
         unit = source.unit or DEFAULT_UNIT
     else:
-        measured = table.numbers(source.value or "")
+        measured = table.numbers(source.value or "", outlying_codes=False)
         unit = rate_unit(table, source.value or "", source.unit)
     pins = Pins(ids, points.x, points.y, measured, table, points.crs, rates, unit)
     _refuse_outliers(pins, source)

@@ -102,7 +102,7 @@ def _read_amounts(table: Table, at: int, settings: RecordColumns) -> tuple[np.nd
         elif found := _WITH_UNIT.fullmatch(key):
             edits[text] = found[1]
             units.add(found[2])
-    return table.edited(at, edits).numbers(at), units
+    return table.edited(at, edits).numbers(at, outlying_codes=False), units
 
 
 def _categories(stations: np.ndarray) -> pd.Categorical:
