@@ -3,19 +3,14 @@
 import numpy as np
 
 from pipeline.core.errors import InputError
+from pipeline.field.plausibility import is_code
 from pipeline.formats.table import Table
 
-# The readers refuse -9999 and its like outright. These can also be true values, so each counts
-# only where it lies far from all the others.
+# The readers refuse -9999 and its like outright. Other codes can also be true values, so each
+# counts only where it lies far from the rest.
 SMALL_CODES = (-9, -1)
-NEGATIVE_CODES = (-9998, -888, -128, -99.99, -99.9, -99)
-POSITIVE_CODES = (99, 99.9, 99.99, 255, 888.8, 999, 999.9, 8888, 9999, 9999.9, 99999)
+BYTE_CODES = (-128, 255)
 FAR_FROM_ZERO = 100  # A quantity that is never less, such as a year's rain, has no true zeros.
-
-
-def _is_code(value: float, codes: tuple[float, ...]) -> bool:
-    """Whether the value is one of the codes, perhaps after a trip through single precision."""
-    return bool(np.isclose(value, codes, rtol=1e-6, atol=0).any())
 
 
 def refuse_fill_code(values: np.ndarray, where: str, key: str) -> None:
@@ -46,13 +41,18 @@ def refuse_fill_code_in(table: Table, column: str, values: np.ndarray) -> None:
 def _is_low_fill(least: float, others: np.ndarray) -> bool:
     gap = others.min() - least
     spread = np.ptp(others)
-    if _is_code(least, NEGATIVE_CODES):
-        return others.min() >= 0 or gap > spread
-    if _is_code(least, SMALL_CODES):
+    if least in SMALL_CODES:
         return others.min() >= 0 and gap > spread > 0
+    if least < 0 and _is_usual_code(least):
+        return others.min() >= 0 or gap > spread
     return least == 0 and gap > FAR_FROM_ZERO and gap > spread / 4 > 0
 
 
 def _is_high_fill(greatest: float, others: np.ndarray) -> bool:
     # With one other value it may be a mask, such as 0 and 255.
-    return _is_code(greatest, POSITIVE_CODES) and len(others) > 1 and greatest > 2 * others.max()
+    stands_apart = len(others) > 1 and greatest > 2 * max(others.max(), 0)
+    return stands_apart and _is_usual_code(greatest)
+
+
+def _is_usual_code(value: float) -> bool:
+    return is_code(value) or value in BYTE_CODES

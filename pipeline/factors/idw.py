@@ -16,7 +16,7 @@ from pipeline.factors.context import Context
 from pipeline.factors.fill_codes import refuse_fill_code_in
 from pipeline.factors.interpolated import Interpolated
 from pipeline.factors.kind import FactorSettings
-from pipeline.field.gauges import GaugeSource, noting_blanks, read_gauges
+from pipeline.field.gauges import GaugeSource, noting_blanks, read_gauges, unit_of
 from pipeline.field.pins import Pins
 from pipeline.field.spots import spots
 from pipeline.formats.crs import crs_label
@@ -30,13 +30,12 @@ class Idw(FactorSettings, GaugeSource):
     """The kind `idw`. Without a path, it interpolates a column of the pins table."""
 
     path: InputPath | None = None  # type: ignore[assignment]
-    unit: str = ""
     power: float = Field(2, gt=0, le=10)
     neighbours: int = Field(12, ge=1, le=1000)
 
     @model_validator(mode="after")
     def _file_or_sites(self) -> Self:
-        file_keys = GaugeSource.model_fields.keys() - {"value"}
+        file_keys = GaugeSource.model_fields.keys() - {"value", "unit"}
         describes_a_file = any(getattr(self, name) for name in file_keys)
         if self.path is None and (describes_a_file or not self.value):
             raise ValueError(
@@ -68,8 +67,6 @@ class Idw(FactorSettings, GaugeSource):
         else:
             points, values = self._read_sites(key, context.pins_for(key), notes)
         within_limit("points", len(values), points.table.name, "Keep those near the watershed.")
-        if self.value and not self.date:
-            refuse_fill_code_in(points.table, self.value, values)
         known = ~np.isnan(values)
         surface = Surfaces.of(
             points.x[known], points.y[known], values[known], self.power, self.neighbours
@@ -80,7 +77,7 @@ class Idw(FactorSettings, GaugeSource):
             unvisited = _leave_one_spot_out(key, surface, points, terrain.area.grid)
         return Factor(
             Interpolated(surface),
-            unit=self.unit,
+            unit=unit_of(self),
             source=points.table.name,
             reads_dem=False,
             unvisited=unvisited,
@@ -93,6 +90,7 @@ class Idw(FactorSettings, GaugeSource):
         """Return the pin sites, and this factor's column of their table."""
         assert self.value is not None
         values = noting_blanks(pins.table, self.value, notes, "interpolated")
+        refuse_fill_code_in(pins.table, self.value, values)
         pins.refuse_measured(values, key, self.value)
         return Points(pins.table, pins.x, pins.y, pins.crs), values
 
@@ -110,7 +108,7 @@ class Idw(FactorSettings, GaugeSource):
             )
         cover = float(shapely.contains_xy(hull, terrain.scan.sample_points()).mean())
         count = counted(len(surface.x), "point")
-        return Summary(key, name, crs, count, value_range(surface.values, self.unit), cover)
+        return Summary(key, name, crs, count, value_range(surface.values, unit_of(self)), cover)
 
 
 def _leave_one_spot_out(key: str, surface: Surfaces, sites: Points, grid: Grid) -> np.ndarray:

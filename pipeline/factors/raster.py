@@ -63,7 +63,7 @@ class RasterLayer(FactorSettings, RasterSource):
         area = context.terrain.area
         raster = open_raster(self, key)
         crs = crs_label(raster.crs)
-        aligned = align(raster, area.grid, smooth=not self.categorical)
+        aligned = align(raster, area.grid, smooth=not self.categorical, extrapolate=False)
 
         scans = self._scan(key, aligned, context)
         cells_with_value = sum(scan.cells_with_value for scan in scans)
@@ -100,7 +100,7 @@ class RasterLayer(FactorSettings, RasterSource):
     ) -> tuple[float, ...]:
         """Return the ends of the range of the file's own values, and refuse a fill code there."""
         if aligned.offset is None:
-            # Interpolation blends a fill code away, and may overshoot beside a gap.
+            # Interpolation would blend a fill code with the values around it.
             nearest = align(aligned.raster, context.terrain.area.grid, smooth=False)
             values = np.concatenate([scan.values for scan in self._scan(key, nearest, context)])
         if self.nodata is None:

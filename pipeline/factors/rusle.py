@@ -73,8 +73,7 @@ class SoilLoss:
         loss = np.full(places.cells.shape, 1 / self.tonnes_a_hectare)
         for term in self.terms:
             loss *= places.values(term)
-        # Beside a gap, an interpolated term may fall just below zero.
-        return np.maximum(loss, 0).astype(np.float32)
+        return loss.astype(np.float32)
 
 
 def load_rusle(

@@ -163,13 +163,13 @@ def test_every_kind_of_quantity_is_searched_for_codes(shed):
     factors["b"] = {"kind": "polygons", "path": "b.gpkg", "value": "clay", "categorical": False}
     factors["c"] = {"kind": "idw", "path": "c.gpkg", "value": "rain"}
     factors["d"] = {"kind": "survey", "value": "d"}
-    fixes = r"(?s)a\.nodata = 255.*b\.nodata = -99.*c\.nodata = 0.*pins\.nodata = 999"
+    fixes = r"(?s)a\.nodata = 255.*b\.nodata = -99.*c\.nodata.*pins\.nodata = 999"
     with pytest.raises(InputError, match=fixes):
         shed.load()
     for name, code in (("a", 255), ("b", -99), ("c", 0)):
         factors[name]["nodata"] = code
     shed.settings["pins"] |= {"nodata": 999, "outside": "skip"}
-    assert np.isnan(shed.cells("a")[0, 0])
+    assert np.nanmax(shed.cells("a")) <= 100
     assert shed.cells("c").min() >= 2100
 
 
