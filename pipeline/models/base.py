@@ -36,6 +36,9 @@ class Model(RegressorMixin, BaseEstimator):
 
     # When true, the caller appends x and y to the factors.
     uses_location: ClassVar[bool] = False
+    # When true, predictions are never below the least measurement, and are unbiased in the mean.
+    # The map corrects the mean of any other model.
+    keeps_mean: ClassVar[bool] = False
     # A model raises this whenever its stored arrays, or their evaluation, change meaning.
     state_format: ClassVar[int] = 1
     # `_fit` and `_predict` are given rows of this type.

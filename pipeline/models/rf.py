@@ -26,6 +26,7 @@ class Forest(Model):
     # Nodes of this many bootstrap draws or fewer stay unsplit. It is not a minimum leaf size.
     node_size: int = 5
 
+    keeps_mean = True
     # Rasters are float32 too, so a site and a cell with the same factors get the same value.
     _dtype = np.float32
     _chunk_rows = 65_536

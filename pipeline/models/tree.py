@@ -73,6 +73,8 @@ class Tree(Model):
     # A split must remove this share of the whole sum of squares: rpart's cp.
     complexity: float = 0.01
 
+    keeps_mean = True
+
     def check_settings(self) -> None:
         check_count("min_split", self.min_split, least=2)
         check_count("min_leaf", self.min_leaf)

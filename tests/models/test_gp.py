@@ -109,7 +109,21 @@ def test_mean_and_spread_equal_dense_kriging():
     extra = (missed**2 / 4 / amplitude - held_out).clip(0)
     assert extra.argmax() == 0
     mean = (k + 1e6) @ np.linalg.solve(K + 1e6 + np.diag(extra), z)
-    mean = warp.mean(mean, amplitude * held_out.mean())
+    # The heights are scaled so that the sites, each predicted from the others, have their mean.
+    robust = K + np.diag(extra)
+    level = np.linalg.solve(robust, z).sum() / np.linalg.inv(robust).sum()
+    from_others = []
+    for site in range(55):
+        others = np.arange(55) != site
+        coefficients = np.linalg.solve(robust[others][:, others], z[others] - level)
+        from_others.append(level + K[site, others] @ coefficients)
+
+    def height(warped):
+        lognormal_mean = np.exp(warp.bend * warped + warp.bend**2 * amplitude * held_out.mean() / 2)
+        return (y.std() / warp.bend * (lognormal_mean - 1)).clip(0, np.ptp(y))
+
+    gain = (y.mean() - y.min()) / height(np.array(from_others)).mean()
+    mean = (y.min() + gain * height(mean)).clip(max=y.max())
     prior = np.diag(plain_covariance(model, new, new)) + noise
     variance = amplitude * (prior - np.diag(k @ np.linalg.solve(K, k.T)))
     by_case, spread = model.predict_cases(new, *NO_CASES)

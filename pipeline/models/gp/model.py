@@ -42,6 +42,8 @@ class GaussianProcess(Model):
     max_solved_sites: int = 3200
 
     uses_location = True
+    keeps_mean = True
+    state_format = 2
     _chunk_rows = 16_384
 
     def check_settings(self) -> None:
@@ -65,15 +67,16 @@ class GaussianProcess(Model):
         target = target[order].astype(np.float64)
         self.feature_map_ = FeatureMap.fit(rows, self.levels)
         sites = self.feature_map_.transform(rows)
-        weights, self.warp_ = self._learn_weights_and_warp(sites, target, rng)
-        self.posterior_ = Posterior.fit(
+        weights, warp = self._learn_weights_and_warp(sites, target, rng)
+        self.posterior_, held_out = Posterior.fit(
             sites,
-            self.warp_.apply(target),
+            warp.apply(target),
             weights,
             self.outlier_threshold,
             self.max_solved_sites,
             self.max_variance_sites,
         )
+        self.warp_ = warp.calibrated(target, held_out, self.posterior_.held_out_variance)
         return self
 
     def _learn_weights_and_warp(

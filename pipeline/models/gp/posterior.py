@@ -40,8 +40,11 @@ class Posterior:
         outlier_threshold: float,
         max_solved_sites: int,
         max_variance_sites: int,
-    ) -> Self:
-        """Krige the warped target. Many sites are solved in equal parts, which are averaged."""
+    ) -> tuple[Self, np.ndarray]:
+        """Return the posterior, and each site's warped value as the other sites predict it.
+
+        Many sites are solved in equal parts, which are averaged.
+        """
         solutions = []
         for part in _equal_parts(len(sites), max_solved_sites):
             covariance = sites.take(part).covariance(weights)
@@ -50,7 +53,7 @@ class Posterior:
         coefficients = np.concatenate([each.coefficients for each in solutions]) / len(solutions)
         effects = [coefficients @ covariance for covariance in sites.level_covariances(weights)]
         first = solutions[0]
-        return cls(
+        posterior = cls(
             sites=sites,
             weights=weights,
             level=float(np.mean([each.level for each in solutions])),
@@ -60,6 +63,7 @@ class Posterior:
             held_out_variance=first.held_out_variance,
             whitener=first.whitener,
         )
+        return posterior, np.concatenate([each.held_out for each in solutions])
 
     def predict(
         self, coordinates: np.ndarray, classes: np.ndarray
@@ -133,11 +137,12 @@ class Posterior:
 
 
 class _Solution(NamedTuple):
-    """The posterior's fields of the same names, from one part of the sites."""
+    """What one part of the sites gives. The names are those of the posterior."""
 
     level: float
     coefficients: np.ndarray
     amplitude: float
+    held_out: np.ndarray
     held_out_variance: float
     whitener: np.ndarray
 
@@ -153,15 +158,26 @@ def _solve(
     """Krige twice: the second time with more noise at the outliers that the first has found."""
     whitener, level, coefficients = _krige(covariance, warped)
     amplitude = coefficients @ (warped - level) / max(len(warped) - 1, 1)
-    # These are each site's variance and residual when it is left out.
-    variances = 1 / np.einsum("ij,ij->j", whitener, whitener)
-    residuals = coefficients * variances
+    residuals, variances = _leave_one_out(whitener, coefficients)
     # With this variance, a site's residual would lie just at the threshold.
     needed = (residuals / outlier_threshold) ** 2 / (amplitude or 1)
     covariance[np.diag_indices_from(covariance)] += (needed - variances).clip(0)
-    _, level, coefficients = _krige(covariance, warped)
-    whitener = whitener[:max_variance_sites, :max_variance_sites].astype(np.float32, order="C")
-    return _Solution(level, coefficients, amplitude, amplitude * variances.mean(), whitener)
+    robust_whitener, level, coefficients = _krige(covariance, warped)
+    residuals, _ = _leave_one_out(robust_whitener, coefficients)
+    return _Solution(
+        level=level,
+        coefficients=coefficients,
+        amplitude=amplitude,
+        held_out=warped - residuals,
+        held_out_variance=amplitude * variances.mean(),
+        whitener=whitener[:max_variance_sites, :max_variance_sites].astype(np.float32, order="C"),
+    )
+
+
+def _leave_one_out(whitener: np.ndarray, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each site's residual, and its variance, when it is predicted from the others."""
+    variances = 1 / np.einsum("ij,ij->j", whitener, whitener)
+    return coefficients * variances, variances
 
 
 def _krige(covariance: np.ndarray, warped: np.ndarray) -> tuple[np.ndarray, float, np.ndarray]:

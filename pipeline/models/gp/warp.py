@@ -1,6 +1,6 @@
 """A shifted logarithm of the target, which zero and negative values survive."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -20,6 +20,8 @@ class Warp:
     most: float
     sd: float
     bend: float
+    # On the way back, heights are multiplied by this. See `calibrated`.
+    gain: float = 1.0
 
     @classmethod
     def of(cls, y: np.ndarray, bend: float) -> Self:
@@ -37,9 +39,23 @@ class Warp:
         return -self.bend * self.apply(y)
 
     def mean(self, warped: np.ndarray, variance: float) -> np.ndarray:
-        """Return the target's mean where its warp is normal, held to the measured range."""
+        """Return the target's mean, given its warp's, held to the measured range."""
         height = np.exp(self.bend * warped + self.bend**2 * variance / 2) - 1
-        return (self.least + self.sd / self.bend * height).clip(self.least, self.most)
+        return (self.least + self.gain * self.sd / self.bend * height).clip(self.least, self.most)
+
+    def calibrated(self, measured: np.ndarray, held_out: np.ndarray, variance: float) -> Self:
+        """Return the warp whose means at sites that were left out add up to the measured total.
+
+        `mean` is exact only for normal errors. Skewed rates stay skewed under the strongest bend,
+        and their highest values are then taken for outliers: both would make the map too low.
+        `held_out` has each site's warped value as the others predict it. Fitted values would not
+        do, since they follow the highest sites more closely than a map can.
+        """
+        predicted_height = np.mean(self.mean(held_out, variance) - self.least)
+        if predicted_height == 0:
+            return self
+        measured_height = np.mean(measured - self.least)
+        return replace(self, gain=self.gain * float(measured_height / predicted_height))
 
     def inverse_slope(self, y: np.ndarray) -> np.ndarray:
         """Return how far the target moves, at each value, for a unit step of its warp."""
@@ -52,6 +68,7 @@ class Warp:
             "target_most": np.array(self.most),
             "target_sd": np.array(self.sd),
             "warp_bend": np.array(self.bend),
+            "warp_gain": np.array(self.gain),
         }
 
     @classmethod
@@ -62,4 +79,5 @@ class Warp:
             most=float(state["target_most"]),
             sd=float(state["target_sd"]),
             bend=float(state["warp_bend"]),
+            gain=float(state["warp_gain"]),
         )
