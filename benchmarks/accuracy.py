@@ -73,18 +73,19 @@ def synthetic_draws(name, n_draws):
     rates = SKEWED_SETS[name]
     for seed in range(n_draws):
         rng = np.random.default_rng(seed)
-        train, _ = synthetic_sites(rates, rates.n_sites, rng)
-        test, true_mean = synthetic_sites(rates, MOST_TESTED, rng)
+        train = as_sites(*rates.survey(rng))
+        rows, measured, true_mean = rates.sample(MOST_TESTED, rng)
+        test = as_sites(rows, measured)
         yield Draw(seed, train, test, true_mean, test.xy)
 
 
-def synthetic_sites(rates, count, rng):
-    """Return random sites, and the true mean rate at each."""
-    rows, measured, true_mean = rates.sample(count, rng)
+def as_sites(rows, measured):
+    """Return synthetic rows as a site table, in which rows with the same factors are one spot."""
     values, xy = np.split(rows, [-2], axis=1)
     factors = zip(("elevation", "ground", "distance"), LEVELS, strict=False)
-    numbers = np.arange(count)
-    sites = Sites(
+    numbers = np.arange(len(rows))
+    _, spot = np.unique(values, axis=0, return_inverse=True)
+    return Sites(
         ids=numbers,
         xy=xy,
         measured=measured,
@@ -92,10 +93,9 @@ def synthetic_sites(rates, count, rng):
         columns=tuple(Column(name, "", levels, mapped=True) for name, levels in factors),
         values=values,
         unvisited=values,
-        spot=numbers,
+        spot=spot,
         file_order=numbers,
     )
-    return sites, true_mean
 
 
 def forecast(model, draw):

@@ -21,6 +21,17 @@ class SkewedRates:
     zeros: float = 0.0
     # Normal noise of this size is added, so that some sites gain soil.
     deposition_sd: float = 0.0
+    # Each site gives this many rows, a few metres apart, which share most of its noise.
+    pins_per_site: int = 1
+
+    def survey(self, rng):
+        """Return the rows to train on, and their measurements."""
+        rows, measured, _ = self.sample(self.n_sites, rng)
+        if self.pins_per_site > 1:
+            rows = rows.repeat(self.pins_per_site, axis=0)
+            rows[:, -2:] += rng.normal(0, 2, (len(rows), 2))
+            measured = measured.repeat(self.pins_per_site) * rng.uniform(0.7, 1.3, len(rows))
+        return rows, measured
 
     def sample(self, count, rng):
         """Return the rows of random places, a measurement at each, and each one's true mean."""
@@ -48,4 +59,5 @@ SKEWED_SETS = {
     "synthetic_patchy": SkewedRates(55, noise_sd=0.7, patchy=True),
     "synthetic_zeros": SkewedRates(55, noise_sd=0.7, zeros=0.4),
     "synthetic_deposition": SkewedRates(55, noise_sd=0.7, deposition_sd=5),
+    "synthetic_3_pins_a_site": SkewedRates(25, noise_sd=1.0, pins_per_site=3),
 }

@@ -18,7 +18,7 @@ def bias(name, rates, n_draws, **settings):
     errors = []
     for seed in range(n_draws):
         rng = np.random.default_rng(seed)
-        X, measured, _ = rates.sample(rates.n_sites, rng)
+        X, measured = rates.survey(rng)
         cells, _, true_mean = rates.sample(2000, rng)
         mapped = model.fit(X, measured).predict(cells)
         errors.append((mapped.mean() - measured.mean()) / true_mean.mean())
@@ -27,7 +27,12 @@ def bias(name, rates, n_draws, **settings):
 
 @pytest.mark.parametrize(
     ("rates", "n_draws"),
-    [("synthetic_sd_1.5_300_sites", 10), ("synthetic_sd_1.5", 50), ("synthetic_zeros", 50)],
+    [
+        ("synthetic_sd_1.5_300_sites", 10),
+        ("synthetic_sd_1.5", 50),
+        ("synthetic_zeros", 50),
+        ("synthetic_3_pins_a_site", 60),
+    ],
 )
 def test_gaussian_process_is_unbiased_on_skewed_rates(rates, n_draws):
     assert abs(bias("gp", SKEWED_SETS[rates], n_draws, max_weight_sites=60)) < 0.03

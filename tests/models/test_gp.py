@@ -95,6 +95,7 @@ def test_every_term_is_its_formula_and_a_covariance(n_numbers, n_points):
 def test_mean_and_spread_equal_dense_kriging():
     X, y = sites(55)
     y[0] += 3
+    X[1:3, -2:] = X[3, -2:] + [[0, 0], [2, 1]]  # Three pins share a slope.
     new, _ = sites(200, seed=1)
     model = fitted(X, y)
     warp = model.warp_
@@ -109,12 +110,13 @@ def test_mean_and_spread_equal_dense_kriging():
     extra = (missed**2 / 4 / amplitude - held_out).clip(0)
     assert extra.argmax() == 0
     mean = (k + 1e6) @ np.linalg.solve(K + 1e6 + np.diag(extra), z)
-    # The heights are scaled so that the sites, each predicted from the others, have their mean.
+    # The heights are scaled so that the sites, each predicted from afar, have their mean.
     robust = K + np.diag(extra)
     level = np.linalg.solve(robust, z).sum() / np.linalg.inv(robust).sum()
+    locations = model.feature_map_.transform(X).points[:, -2:]
     from_others = []
     for site in range(55):
-        others = np.arange(55) != site
+        others = cdist(locations[[site]], locations).ravel() > 0.1 / 55**0.5
         coefficients = np.linalg.solve(robust[others][:, others], z[others] - level)
         from_others.append(level + K[site, others] @ coefficients)
 

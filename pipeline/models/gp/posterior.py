@@ -11,7 +11,8 @@ from scipy.linalg.lapack import dtrtri
 
 from pipeline.models.base import State, StoredState
 from pipeline.models.gp import kernels
-from pipeline.models.gp.features import Features
+from pipeline.models.gp.features import LOCATION, Features
+from pipeline.models.gp.held_out import leave_neighbours_out, leave_one_out
 from pipeline.models.gp.terms import Weights
 
 
@@ -41,14 +42,15 @@ class Posterior:
         max_solved_sites: int,
         max_variance_sites: int,
     ) -> tuple[Self, np.ndarray]:
-        """Return the posterior, and each site's warped value as the other sites predict it.
+        """Return the posterior, and each site's warped value as sites elsewhere predict it.
 
         Many sites are solved in equal parts, which are averaged.
         """
         solutions = []
         for part in _equal_parts(len(sites), max_solved_sites):
-            covariance = sites.take(part).covariance(weights)
-            solution = _solve(covariance, warped[part], outlier_threshold, max_variance_sites)
+            solution = _solve(
+                sites.take(part), warped[part], weights, outlier_threshold, max_variance_sites
+            )
             solutions.append(solution)
         coefficients = np.concatenate([each.coefficients for each in solutions]) / len(solutions)
         effects = [coefficients @ covariance for covariance in sites.level_covariances(weights)]
@@ -153,17 +155,22 @@ def _equal_parts(n_rows: int, max_rows: int) -> list[slice]:
 
 
 def _solve(
-    covariance: np.ndarray, warped: np.ndarray, outlier_threshold: float, max_variance_sites: int
+    sites: Features,
+    warped: np.ndarray,
+    weights: Weights,
+    outlier_threshold: float,
+    max_variance_sites: int,
 ) -> _Solution:
     """Krige twice: the second time with more noise at the outliers that the first has found."""
+    covariance = sites.covariance(weights)
     whitener, level, coefficients = _krige(covariance, warped)
     amplitude = coefficients @ (warped - level) / max(len(warped) - 1, 1)
-    residuals, variances = _leave_one_out(whitener, coefficients)
+    residuals, variances = leave_one_out(whitener, coefficients)
     # With this variance, a site's residual would lie just at the threshold.
     needed = (residuals / outlier_threshold) ** 2 / (amplitude or 1)
     covariance[np.diag_indices_from(covariance)] += (needed - variances).clip(0)
     robust_whitener, level, coefficients = _krige(covariance, warped)
-    residuals, _ = _leave_one_out(robust_whitener, coefficients)
+    residuals = leave_neighbours_out(robust_whitener, coefficients, sites.points[:, LOCATION])
     return _Solution(
         level=level,
         coefficients=coefficients,
@@ -172,12 +179,6 @@ def _solve(
         held_out_variance=amplitude * variances.mean(),
         whitener=whitener[:max_variance_sites, :max_variance_sites].astype(np.float32, order="C"),
     )
-
-
-def _leave_one_out(whitener: np.ndarray, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return each site's residual, and its variance, when it is predicted from the others."""
-    variances = 1 / np.einsum("ij,ij->j", whitener, whitener)
-    return coefficients * variances, variances
 
 
 def _krige(covariance: np.ndarray, warped: np.ndarray) -> tuple[np.ndarray, float, np.ndarray]:
