@@ -30,8 +30,8 @@ from pipeline.models.trained.recipe import Recipe
 from pipeline.store.cache import uncached
 from tests.models.skewed import LEVELS, SKEWED_SETS
 
-# Each real set is trained on this many points. Taiwan has only 36.
-REAL_SETS = {"meuse": 55, "ebergoetzen": 55, "switzerland": 55, "idaho": 55, "taiwan": 24}
+# Each real set is trained on this many points. Taiwan has only about 30 spots.
+REAL_SETS = {"meuse": 55, "ebergoetzen": 55, "switzerland": 55, "idaho": 55, "taiwan": 20}
 # The geometric mean is of the real sets that are as large as the papers'.
 AVERAGED = [name for name, n_sites in REAL_SETS.items() if n_sites == 55]
 MOST_TESTED = 500

@@ -20,7 +20,7 @@ from benchmarks.timing import require, row, timed
 from pipeline.core.kernels.idw import Surfaces
 from pipeline.core.runner import Runner
 from pipeline.evaluation.study import plan_splits
-from pipeline.evaluation.trials import try_models, uncached
+from pipeline.evaluation.trials import try_models
 from pipeline.factors import terrain
 from pipeline.factors.distance import DistanceTo
 from pipeline.factors.places import Places
@@ -29,7 +29,9 @@ from pipeline.maps.tiles import TILE_SIZE, draw_maps
 from pipeline.models import make_model
 from pipeline.models.trained.map_model import MapModel
 from pipeline.models.trained.recipe import Recipe
+from pipeline.store.cache import uncached
 from pipeline.store.folder import open_output
+from pipeline.store.record import BaseRecord
 from pipeline.terrain.area import read_area
 from pipeline.terrain.dem import DemSource, GridSettings
 from tests.models.oracle import as_sklearn_forest
@@ -109,8 +111,8 @@ class Stages:
             kinds = {"slope": terrain.SlopeClass, "aspect": terrain.AspectClass}
             factors = {name: kind(kind="").load("", None) for name, kind in kinds.items()}
             with open_output(self.scratch / f"terrain{next(runs)}", "run", []) as folder:
-                draw_maps(area, factor_maps(factors), lambda drawing: None, folder, self.runner)
-                folder.commit({})
+                draw_maps(area, factor_maps(factors), None, folder, self.runner)
+                folder.commit(BaseRecord(title="", warnings=[]), {})
             return folder.path / "factors"
 
         def gdaldem(words):

@@ -116,7 +116,7 @@ def test_mean_and_spread_equal_dense_kriging():
     locations = model.feature_map_.transform(X).points[:, -2:]
     from_others = []
     for site in range(55):
-        others = cdist(locations[[site]], locations).ravel() > 0.1 / 55**0.5
+        others = cdist(locations[[site]], locations).ravel() > 0.02 / 55**0.5
         coefficients = np.linalg.solve(robust[others][:, others], z[others] - level)
         from_others.append(level + K[site, others] @ coefficients)
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 # Sites are close when they are within this share of the spacing that evenly spread ones would have.
-CLOSE = 0.1
+CLOSE = 0.02
 # No more than this share of the sites is left out at once, so that the rest can still predict.
 MAX_SHARE_LEFT_OUT = 0.2
 # This bounds the cost.

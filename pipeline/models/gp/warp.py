@@ -48,8 +48,8 @@ class Warp:
 
         `mean` is exact only for normal errors. Skewed rates stay skewed under the strongest bend,
         and their highest values are then taken for outliers: both would make the map too low.
-        `held_out` has each site's warped value as sites elsewhere predict it. Fitted values would not
-        do, since they follow the highest sites more closely than a map can.
+        `held_out` has each site's warped value as sites elsewhere predict it. Fitted values would
+        not do, since they follow the highest sites more closely than a map can.
         """
         predicted_height = np.mean(self.mean(held_out, variance) - self.least)
         if predicted_height == 0:
