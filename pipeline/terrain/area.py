@@ -12,7 +12,7 @@ from pipeline.core.grid import Bounds, Grid
 from pipeline.core.kernels.polygons import Polygons
 from pipeline.core.limits import within_limit
 from pipeline.formats.crs import crs_label, wrap_longitudes
-from pipeline.formats.layers import Layer, read_layer
+from pipeline.formats.layers import Layer, as_polygons, read_layer
 from pipeline.formats.raster import Raster, open_raster
 from pipeline.formats.resampling import Aligned, align
 from pipeline.formats.sources import Source
@@ -101,11 +101,8 @@ def read_polygons(
     notes: list[str],
     columns: tuple[str, ...] = (),
 ) -> Layer:
-    """Read a layer that must hold polygons. `key` is the setting that names it."""
-    layer = read_layer(source, key, crs, notes, columns)
-    if not (shapely.get_dimensions(layer.geometry) == 2).any():
-        raise InputError(f"{source.path.name}: holds no polygons, which {key} needs.")
-    return layer
+    """Read a layer that must hold polygons or closed lines. `key` is the setting that names it."""
+    return as_polygons(read_layer(source, key, crs, notes, columns), key, notes)
 
 
 def _shared_bounds(boundary: Layer, dem: Raster) -> Bounds:

@@ -2,6 +2,7 @@
 
 import re
 
+import geopandas as gpd
 import numpy as np
 import pytest
 from affine import Affine
@@ -10,7 +11,7 @@ from pipeline import InputError
 from pipeline.terrain.catchments import watershed
 from pipeline.terrain.drainage import HydrologySettings
 from pipeline.terrain.routing import route
-from tests.builders import NORTH, WEST, write_raster
+from tests.builders import CRS, NORTH, WEST, box, write_raster
 from tests.terrain.areas import scanned
 
 CELLS = Affine(30, 0, WEST, 0, -30, NORTH)
@@ -90,3 +91,11 @@ def test_a_hole_that_joins_two_valleys_stops_and_a_lake_does_not(tmp_path):
     for col in (15, 45):
         with pytest.raises(InputError, match="has a hole near"):
             cells_above(routed(tmp_path, heights), col, 70)
+
+
+def test_a_closed_line_in_a_cad_drawing_is_a_boundary(tmp_path):
+    outline = gpd.GeoSeries([box(300, 300, 900, 1200).exterior], crs=CRS)
+    outline.to_file(tmp_path / "outline.dxf")
+    dem = write_raster(tmp_path / "dem.tif", VALLEY, CELLS)
+    area = scanned(dem, tmp_path / "outline.dxf", boundary_crs=CRS)
+    assert area.within_boundary(area.dem_grid.xs, area.dem_grid.ys).sum() == 20 * 30
