@@ -48,14 +48,21 @@ class GridSettings(Settings):
 def height_unit(dem: Raster, declared: str | None) -> str:
     """Return the unit of the heights: the project's, else the file's, else metres."""
     stated = length_name(dem.unit)
+    in_crs = length_name(dem.vertical_unit)
     if declared:
         # Programs write metres unasked, so only another unit is surely meant.
-        if stated not in (None, "m") and not _same_length(stated, declared):
+        is_in_file = any(unit and _same_length(unit, declared) for unit in (stated, in_crs))
+        if stated not in (None, "m") and not is_in_file:
             raise InputError(
                 f'{dem.name}: gives its heights in {stated}, but z_unit is "{declared}". Leave '
                 f"z_unit out, or if the file is wrong, correct it (gdal_edit -units {declared})."
             )
         return declared
+    if stated and in_crs and not _same_length(stated, in_crs):
+        raise InputError(
+            f"{dem.name}: its band gives the heights in {stated}, but its CRS in {in_crs}. "
+            f"{SET_Z_UNIT}"
+        )
     if stated:
         return stated
     if dem.unit.strip().lower() not in ("", "unknown", "unspecified"):

@@ -20,7 +20,7 @@ from pipeline.core.errors import InputError
 from pipeline.synthetic.example import FILES
 from pipeline.synthetic.sites import SLOPE_TYPES
 
-SHIPPED = Path(__file__).parents[1] / "gis_inputs"
+SHIPPED = Path(__file__).parents[2] / "gis_inputs"
 
 
 @pytest.fixture(scope="module")

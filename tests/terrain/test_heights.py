@@ -105,6 +105,7 @@ def test_cliffs_and_coasts_pass(tmp_path, name):
         ("dem_z_feet.tif", LOWLAND, {}, {}),
         ("DEM (cm).tif", LOWLAND, {}, {}),
         ("dem.tif", LOWLAND, {"unit": "ft"}, {"z_unit": "m"}),
+        ("dem.tif", LOWLAND, {"unit": "m", "crs": "EPSG:3826+6360"}, {}),
     ],
 )
 def test_a_doubtful_unit_stops(tmp_path, name, heights, written, settings):
