@@ -83,7 +83,8 @@ def test_a_v_shaped_valley(shed):
 
 def test_curvature_of_a_dome(shed):
     x, y = centres(shed.shape)
-    on(shed, 3000 - (x - WEST - 700) ** 2 / 2000 - (y - NORTH + 700) ** 2 / 500)
+    dome = 3000 - (x - WEST - 700) ** 2 / 2000 - (y - NORTH + 700) ** 2 / 500
+    on(shed, dome, unit="m")  # It is too steep for metres to be assumed.
     assert np.allclose(shed.cells("curvature")[1:-1, 1:-1], 1 / 1000 + 1 / 250, atol=2e-5)
 
 
