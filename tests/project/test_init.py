@@ -1,8 +1,10 @@
+import gzip
 import re
 import tomllib
 import zipfile
 
 import geopandas as gpd
+import numpy as np
 import pandas as pd
 import pytest
 import shapely
@@ -30,6 +32,10 @@ def settings(draft):
     return tomllib.loads(draft.path.read_text(encoding="utf-8"))
 
 
+def asked(draft):
+    return [question.split(":")[0] for question in draft.undecided]
+
+
 def load(draft, *accepted):
     """Loads the draft after the user has deleted the # of the first line that starts so."""
     text = draft.path.read_text(encoding="utf-8")
@@ -47,7 +53,7 @@ def test_every_kind_is_found_and_only_the_crs_of_the_table_is_asked(shed, capsys
     write_layer(shed.folder / "subbasins.gpkg", HALVES, id=[1, 2], name=["A", "B"], area=[3, 4])
     write_layer(shed.folder / "reservoir.gpkg", [box(0, 0, 90, 90)])
     draft = init(shed.folder)
-    assert [question.split(":")[0] for question in draft.undecided] == ["pins.crs"]
+    assert asked(draft) == ["pins.crs"]
     with pytest.raises(InputError, match=r"pins\.crs"):
         load(draft)
     inputs = load(draft, f'crs = "{CRS}"')
@@ -126,7 +132,17 @@ def test_a_height_unit_in_the_name_is_never_read_as_metres(shed):
 
 
 @pytest.mark.parametrize(
-    "names", [["erosion_mm_yr", "erosion_t_ha"], ["erosion_mm"], ["erosion_mmkyr"], ["a", "rate"]]
+    "names",
+    [
+        ["erosion_mm_yr", "erosion_t_ha"],
+        ["erosion_mm"],
+        ["a", "rate"],
+        ["erosion_mm_yr", "net_mm_yr"],
+        ["erosion_mm_yr", "erosion_cm_yr"],
+        ["surface change (mm/yr)"],
+        ["deposition rate (mm/yr)"],
+        ["infiltration rate (mm/h)"],
+    ],
 )
 def test_a_doubtful_value_is_not_chosen(shed, names):
     pins = shed.pins[["x", "y"]].assign(**dict.fromkeys(names, shed.pins.erosion_mm_yr))
@@ -142,8 +158,8 @@ def test_nothing_that_could_leak_the_rate_is_active(shed):
     write_layer(shed.folder / "copy.gpkg", shapely.points(pins[["x", "y"]]), erosion=rate)
     write_raster(shed.folder / "soil_loss.tif", shed.heights)
     draft = init(shed.folder)
-    assert list(load(draft, "crs").factors)[3:] == ["cover"]
-    assert "t_ha" in load(draft, "crs", "t_ha").factors
+    assert list(load(draft, 'path = "pins', "crs").factors)[3:] == ["cover"]
+    assert "t_ha" in load(draft, 'path = "pins', "crs", "t_ha").factors
 
 
 def test_a_workbook_with_chinese_names_and_a_raw_sheet(shed):
@@ -156,7 +172,7 @@ def test_a_workbook_with_chinese_names_and_a_raw_sheet(shed):
     draft = init(shed.folder)
     text = draft.path.read_text(encoding="utf-8")
     assert '# crs = "EPSG:3828"' in text
-    assert '# readings = { path = "調查.xlsx", sheet = "紀錄" }' in text
+    assert '# readings = { path = "調查.xlsx", sheet = "紀錄", unit = "mm" }' in text
     draft.path.write_text(text.replace('"EPSG:3828"', f'"{CRS}"'), encoding="utf-8")
     inputs = load(draft, "crs")
     assert (inputs.project.pins.id, list(inputs.factors)[3:]) == ("樣區", ["坡面類型"])
@@ -183,7 +199,7 @@ def test_awkward_names_give_valid_toml_and_factor_names(shed):
     names = ['a "b"', "a\\b", "a\nb\x7f", "measured", "Elevation_", "%"]
     samples = shed.pins[["x", "y"]].assign(**dict.fromkeys(names, shed.pins.x % 7))
     write_layer(
-        shed.folder / "it's #1 [new].gpkg", shapely.points(samples[["x", "y"]]), **samples[names]
+        shed.folder / "it's #1 [soil].gpkg", shapely.points(samples[["x", "y"]]), **samples[names]
     )
     assert len(load(init(shed.folder), "crs").factors) == 4 + 5  # heights come from the DEM
 
@@ -204,3 +220,215 @@ def test_rain_records_are_one_factor(shed, header, rows):
     assert set(settings(draft)["factors"]["rainfall"]) == {"kind", "path", "x", "y"}
     assert "rainfall_" not in draft.path.read_text(encoding="utf-8")
     assert "rainfall" in load(draft, "crs =", "rainfall.crs", "rainfall.encoding").factors
+
+
+def write_rates(shed, name="pins.csv", **columns):
+    shed.pins[["x", "y"]].assign(**columns).to_csv(shed.folder / name, index=False)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["boundary", "buffer_2km"],
+        ["shihmen", "watershed_buffered"],
+        ["watershed_buffer"],
+        ["catchment", "study_area"],
+        ["dry_creek"],
+    ],
+)
+def test_a_boundary_with_a_rival_or_a_doubtful_name_is_a_question(shed, names):
+    for index, name in enumerate(names):
+        write_layer(shed.folder / f"{name}.gpkg", [box(0, 0, 900, 900).buffer(300 * index)])
+    draft = init(shed.folder)
+    assert "boundary" in asked(draft)
+    assert "boundary" not in settings(draft)
+    assert len(settings(draft)["factors"]) == 4
+    for name in names:
+        assert f'# boundary = "{name}.gpkg"' in draft.path.read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("name", "column"), [("survey_2021", "loss"), ("sites", "value"), ("b", "e_mm_yr")]
+)
+def test_a_second_table_of_sites_is_a_question(shed, name, column):
+    write_rates(shed, f"{name}.csv", **{column: 1.5})
+    draft = init(shed.folder)
+    assert "pins.path" in asked(draft)
+    assert "path" not in settings(draft)["pins"]
+    assert len(settings(draft)["factors"]) == 4
+    assert f'# path = "{name}.csv"' in draft.path.read_text(encoding="utf-8")
+
+
+def test_neither_of_two_sheets_of_sites_is_chosen(shed):
+    (shed.folder / "pins.csv").unlink()
+    with pd.ExcelWriter(shed.folder / "pins.xlsx") as book:
+        for year in ("2020", "2021"):
+            shed.pins.to_excel(book, sheet_name=year, index=False)
+    draft = init(shed.folder)
+    assert not {"path", "sheet"} & set(settings(draft)["pins"])
+    assert load(draft, "path", 'sheet = "2021"', "crs").project.pins.sheet == "2021"
+
+
+@pytest.mark.parametrize("names", [["tree_height", "z"], ["dem_old", "DEM/95221001"]])
+def test_a_dem_with_a_rival_is_a_question(shed, names):
+    (shed.folder / "dem.tif").unlink()
+    (shed.folder / "DEM").mkdir()
+    for name in names:
+        write_raster(shed.folder / f"{name}.tif", shed.heights)
+    draft = init(shed.folder)
+    assert "dem" in asked(draft)
+    assert "dem" not in settings(draft)
+
+
+def test_a_cell_size_in_the_name_is_no_unit_of_height(shed):
+    (shed.folder / "dem.tif").rename(shed.folder / "dem_50cm.tif")
+    assert settings(init(shed.folder))["dem"] == "dem_50cm.tif"
+
+
+@pytest.mark.parametrize(
+    ("header", "unit"),
+    [("Erosion (t/ha/yr)", "t/ha/yr"), ("erosion_cm_yr", "cm/yr"), ("erosion_mmkyr", "mm/kyr")],
+)
+def test_the_unit_is_that_of_the_header(shed, header, unit):
+    write_rates(shed, **{header: shed.pins.erosion_mm_yr})
+    pins = settings(init(shed.folder))["pins"]
+    assert (pins["value"], pins["unit"]) == (header, unit)
+
+
+@pytest.mark.parametrize(
+    ("header", "offered"), [("erosion", "mm/yr"), ("Soil loss (t/ha)", "t/ha/yr")]
+)
+def test_a_unit_that_the_header_does_not_give_is_a_question(shed, header, offered):
+    write_rates(shed, **{header: shed.pins.erosion_mm_yr})
+    draft = init(shed.folder)
+    assert "pins.unit" in asked(draft)
+    assert re.findall(r"(?m)^.{0,2}unit = .*", draft.path.read_text()) == [f'# unit = "{offered}"']
+
+
+def test_one_rate_in_two_units_is_no_choice_and_no_factor(shed):
+    rate = shed.pins.erosion_mm_yr
+    write_rates(shed, ebe_mmkyr=1000 * rate, erosion_mm_yr=rate)
+    draft = init(shed.folder)
+    assert settings(draft)["pins"]["value"] == "erosion_mm_yr"
+    assert "ebe_mmkyr" not in draft.path.read_text()
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "is_asked"),
+    [
+        ("pin,reading", "1,5.2", True),
+        ("pin,reading,rain (mm)", "1,5.2,30", True),
+        ("pin,reading (cm)", "1,5.2", False),
+        ("pin,reading,unit", "1,5.2,cm", False),
+        ("Pin 1,Pin 2", "5.2,4.8", True),
+    ],
+)
+def test_a_field_sheet_with_no_unit_is_a_question(shed, header, row, is_asked):
+    write_rates(shed, site=range(len(shed.pins)))
+    (shed.folder / "sheet.csv").write_text(f"site,date,{header}\n1,2020-01-01,{row}\n")
+    questions = asked(init(shed.folder))
+    assert "pins.readings" in questions
+    assert ("pins.readings.unit" in questions) == is_asked
+
+
+def test_a_survey_category_comes_with_shares_to_fill_in(shed):
+    draft = init(shed.folder)
+    assert "shares" not in settings(draft)["factors"]["cover"]
+    filled = tomllib.loads(draft.path.read_text().replace("# cover.shares", "cover.shares"))
+    assert filled["factors"]["cover"]["shares"] == dict.fromkeys(shed.pins.cover, 0)
+
+
+def test_soil_polygons_keyed_by_a_number_are_classes(shed):
+    write_layer(shed.folder / "soils.gpkg", HALVES, OBJECTID=[1, 2], mukey=[811283, 811253])
+    levels = load(init(shed.folder), "crs").factors["soils"].levels
+    assert {"811283", "811253"} <= set(levels)
+
+
+def test_layers_that_may_be_erosion_itself_or_have_a_rival_are_questions(shed):
+    for name in ("gullies", "transects", "planned_road", "rivers", "streams_2020"):
+        write_layer(shed.folder / f"{name}.gpkg", [line((0, 0), (900, 900))])
+    for name in ("rusle", "a"):
+        write_raster(shed.folder / f"{name}.tif", shed.heights)
+    write_layer(shed.folder / "landslides.gpkg", HALVES, type=["old", "fresh"])
+    write_rates(shed, "visit2.csv", z=1.5)
+    write_rates(shed, "gauges.csv", years_kept=30)
+    draft = init(shed.folder)
+    assert list(settings(draft)["factors"])[3:] == ["cover"]
+    assert len(asked(draft)) == 1 + 9  # The CRS, and each file but the second of the rivers.
+
+
+def test_tree_cover_in_whole_percent_is_an_amount(shed):
+    write_raster(shed.folder / "tree_cover.tif", (shed.heights % 100).astype("uint8"))
+    assert settings(init(shed.folder))["factors"]["tree_cover"]["categorical"] is False
+
+
+def test_rain_records_are_joined_to_their_gauges(shed):
+    places = shapely.points([TRANSFORM * (n, n) for n in (5, 15, 25)])
+    write_layer(shed.folder / "stations.gpkg", places, name=["A", "B", "C"])
+    rows = [f"{name},2009,{month},90" for name in "ABC" for month in range(1, 13)]
+    (shed.folder / "monthly.csv").write_text("\n".join(["station,year,month,rain", *rows]))
+    draft = init(shed.folder)
+    assert asked(draft) == ["pins.crs"]
+    sites = load(draft, "crs").sites
+    assert sites.values[:, sites.names.index("rainfall")] == pytest.approx(12 * 90)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "classes"), [("cp950", ["裸露地", "林地"]), ("cp1252", ["Forêt", "Grünland"])]
+)
+def test_the_likely_encoding_is_a_question_that_shows_the_words(shed, encoding, classes):
+    pins = shed.pins.assign(cover=[classes[row % 2] for row in range(len(shed.pins))])
+    pins.to_csv(shed.folder / "pins.csv", index=False, encoding=encoding)
+    draft = init(shed.folder)
+    assert "encoding" not in settings(draft)["pins"]
+    assert f'# encoding = "{encoding}"' in draft.path.read_text(encoding="utf-8")
+    assert " and ".join(classes) in draft.undecided[0]
+
+
+@pytest.mark.parametrize("name", ["dem.tif.gz", "dem.zip", "rasters.zip"])
+def test_a_compressed_dem_is_found(shed, name):
+    dem = shed.folder / "dem.tif"
+    if name.endswith(".gz"):
+        (shed.folder / name).write_bytes(gzip.compress(dem.read_bytes()))
+    else:
+        with zipfile.ZipFile(shed.folder / name, "w") as archive:
+            archive.write(dem, "dem.tif")
+            if name == "rasters.zip":
+                archive.write(dem, "ndvi.tif")
+    dem.unlink()
+    inputs = load(init(shed.folder), "crs")
+    assert inputs.project.dem.path[0].name == name
+    assert ("ndvi" in inputs.factors) == (name == "rasters.zip")
+
+
+def test_tiles_in_two_utm_zones_are_one_dem(tmp_path):
+    heights = np.ones((10, 10), "float32")
+    for zone, west in {50: 790_000, 51: 200_000}.items():
+        transform = Affine(1000, 0, west, 0, -1000, 2_700_000)
+        write_raster(tmp_path / f"dem_{zone}.tif", heights, transform, crs=f"EPSG:326{zone}")
+    assert settings(init(tmp_path))["dem"] == ["dem_50.tif", "dem_51.tif"]
+
+
+def test_mapinfo_roads_and_a_closed_dxf_line_are_found(shed):
+    write_layer(shed.folder / "roads.tab", [line((0, 0), (900, 900))], name=["A"])
+    gpd.GeoSeries([box(0, 0, 1500, 1400).boundary], crs=CRS).to_file(shed.folder / "boundary.dxf")
+    draft = init(shed.folder)
+    assert asked(draft) == ["boundary.crs", "pins.crs"]
+    inputs = load(draft, "boundary.crs", "crs")
+    assert inputs.project.boundary.path.name == "boundary.dxf"
+    assert "distance_to_road" in inputs.factors
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "row", "crs"),
+    [
+        ("lon", "lat", "121°15'30.0E,N24 40.789", "EPSG:4326"),
+        ("UTM_E", "UTM_N", "500100,4000000", CRS),
+        ("E", "N", "500100,4000000", CRS),
+    ],
+)
+def test_coordinates_are_found_however_they_are_written(shed, x, y, row, crs):
+    (shed.folder / "pins.csv").write_text(f"{x},{y},erosion_mm_yr\n{row},1.5\n", encoding="utf-8")
+    draft = init(shed.folder)
+    assert (settings(draft)["pins"]["x"], settings(draft)["pins"]["y"]) == (x, y)
+    assert f'# crs = "{crs}"' in draft.path.read_text(encoding="utf-8")

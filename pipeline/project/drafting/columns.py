@@ -2,6 +2,8 @@
 
 import re
 
+from pipeline.formats import units
+from pipeline.formats.coordinates import Axis, is_angle, named_columns
 from pipeline.formats.labels import fold_labels
 from pipeline.formats.table_files import Table
 from pipeline.project.drafting import words
@@ -28,18 +30,26 @@ def is_quantity(table: Table, column: str) -> bool:
 
 def coordinate_columns(table: Table) -> tuple[list[str], list[str]]:
     """Return the columns that are named as x, and those that are named as y."""
-    columns = usable_columns(table)
-    named = [column for column in columns if _is_coordinate(table, column)]
-    if not named and {"E", "N"} <= set(columns):
-        return ["E"], ["N"]
-    x_columns = [column for column in named if words.X(column)]
-    y_columns = [column for column in named if words.Y(column)]
-    return x_columns, y_columns
+    return _axis_columns(table, "x"), _axis_columns(table, "y")
 
 
-def _is_coordinate(table: Table, column: str) -> bool:
-    names_one_axis = words.X(column) != words.Y(column)
-    return names_one_axis and not words.RATE(column) and is_quantity(table, column)
+def _axis_columns(table: Table, axis: Axis) -> list[str]:
+    """Return the columns that a run would find unaided, and any others named for the axis."""
+    plain = named_columns(table, axis, in_degrees=False)
+    if not plain and {"E", "N"} <= set(table.columns):
+        plain = ["E" if axis == "x" else "N"]
+    names_axis, names_other = (words.X, words.Y) if axis == "x" else (words.Y, words.X)
+    found = []
+    for column in usable_columns(table):
+        is_named = names_axis(column) and not (names_other(column) or words.RATE(column))
+        if (is_named or column in plain) and _holds_coordinates(table, column):
+            found.append(column)
+    return found
+
+
+def _holds_coordinates(table: Table, column: str) -> bool:
+    texts = [text for text in table.text(column)[:MOST_FEATURES] if text]
+    return is_quantity(table, column) or sum(map(is_angle, texts)) > len(texts) / 2
 
 
 def measurement_columns(table: Table) -> list[str]:
@@ -53,6 +63,14 @@ def measurement_columns(table: Table) -> list[str]:
         if not is_id and is_quantity(table, column):
             found.append(column)
     return found
+
+
+def is_named_as_rate(name: str) -> bool:
+    """Tell whether a name suggests an erosion rate, by its words or by its unit."""
+    if words.RAIN(name) or words.OTHER_RATE(name):
+        return False
+    unit = units.in_header(name)
+    return words.RATE(name) or (unit is not None and unit.is_rate)
 
 
 def class_count(table: Table, column: str) -> int:

@@ -2,13 +2,15 @@
 
 import re
 import warnings
+import zipfile
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
+from pathlib import Path, PurePath, PurePosixPath
 
 import shapely
+from pyogrio.errors import DataSourceError
 
 from pipeline.formats.datasets import layer_names
 from pipeline.formats.table_files import is_table, sheet_names
@@ -16,7 +18,8 @@ from pipeline.project.drafting.datasets import FoundData
 from pipeline.project.drafting.preview import preview_features, preview_raster
 
 RASTERS = {".tif", ".tiff", ".asc", ".img", ".hgt", ".vrt", ".nc", ".bil", ".flt", ".dem", ".grd"}
-LAYERS = {".shp", ".gpkg", ".zip", ".geojson", ".gdb", ".fgb", ".kml", ".gml", ".gpx"}
+LAYERS = {".shp", ".gpkg", ".geojson", ".gdb", ".fgb", ".kml", ".kmz", ".gml", ".gpx"}
+LAYERS |= {".tab", ".mif", ".dxf", ".zip"}
 DEEPEST_FOLDER = 2
 # The names of tiles differ only in numbers, single letters and points of the compass.
 _TILE_MARKS = re.compile(r"[nsew]?\d+|(?<![a-z])([a-z]|[ns][ew]|north|south|east|west)(?![a-z])")
@@ -35,11 +38,13 @@ def read_contents(folder: Path) -> Contents:
     datasets: list[FoundData] = []
     unreadable: list[str] = []
     for path in _data_files(folder, DEEPEST_FOLDER):
-        whole_file = FoundData("table", {"path": path.relative_to(folder).as_posix()}, path.stem)
+        source = {"path": path.relative_to(folder).as_posix()}
+        whole_file = FoundData("raster" if _is_raster(path) else "table", source, _name(path))
         with _noting_failure(unreadable, path, whole_file):
             for part in _parts(path, whole_file):
                 with _noting_failure(unreadable, path, part):
-                    datasets.append(_preview(path, part))
+                    preview = preview_raster if part.kind == "raster" else preview_features
+                    datasets.append(preview(path, part))
     return Contents(_with_tiles_joined(datasets), unreadable)
 
 
@@ -59,7 +64,7 @@ def _data_files(folder: Path, depth: int) -> Iterator[Path]:
     for path in sorted(folder.glob("*")):
         if path.name.startswith((".", "~$", "__MACOSX")) or path.stem.lower() == "readme":
             continue
-        if path.suffix.lower() in RASTERS | LAYERS or is_table(path):
+        if _is_raster(path) or path.suffix.lower() in LAYERS or is_table(path):
             yield path
         elif any(path.glob("hdr.adf")):  # An ArcGIS grid is a folder.
             yield path / "hdr.adf"
@@ -67,29 +72,47 @@ def _data_files(folder: Path, depth: int) -> Iterator[Path]:
             yield from _data_files(path, depth - 1)
 
 
+def _is_raster(path: PurePath) -> bool:
+    uncompressed = PurePath(path.name.lower().removesuffix(".gz"))
+    return uncompressed.suffix in RASTERS or uncompressed.name == "hdr.adf"
+
+
+def _name(path: PurePath) -> str:
+    """Return a file's name without its endings, or the folder's name for an ArcGIS grid."""
+    if path.suffix.lower() == ".adf":
+        return path.parent.name
+    return PurePath(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
+
+
 def _parts(path: Path, whole_file: FoundData) -> list[FoundData]:
-    """Return each sheet or layer of a file that has several, or else the file itself."""
-    names = _part_names(path)
-    if len(names) <= 1:
-        return [whole_file]
+    """Return each sheet, layer or raster of a file that has several, or else the file itself."""
     source = whole_file.source
+    if whole_file.kind == "raster":
+        return [whole_file]
     if is_table(path):
-        return [
-            FoundData("table", source | {"sheet": name}, f"{path.stem} {name}") for name in names
+        parts = [
+            FoundData("table", source | {"sheet": name}, f"{path.stem} {name}")
+            for name in sheet_names(path)
         ]
-    return [FoundData("table", source | {"layer": name}, name) for name in names]
+        return parts if len(parts) > 1 else [whole_file]
+    parts = [
+        FoundData("raster", source | {"layer": str(member)}, _name(member))
+        for member in _zipped_rasters(path)
+    ]
+    # Where there is no layer, the file may still have rasters. If not, its preview says why.
+    with suppress(DataSourceError):
+        parts += [FoundData("table", source | {"layer": name}, name) for name in layer_names(path)]
+    if len(parts) == 1:
+        return [replace(whole_file, kind=parts[0].kind)]
+    return parts or [whole_file]
 
 
-def _part_names(path: Path) -> list[str]:
-    if is_table(path):
-        return sheet_names(path)
-    return layer_names(path) if path.suffix.lower() in LAYERS else []
-
-
-def _preview(path: Path, dataset: FoundData) -> FoundData:
-    if is_table(path) or path.suffix.lower() in LAYERS:
-        return preview_features(path, dataset)
-    return preview_raster(path, dataset)
+def _zipped_rasters(path: Path) -> list[PurePosixPath]:
+    if path.suffix.lower() != ".zip":
+        return []
+    with zipfile.ZipFile(path) as archive:
+        members = [PurePosixPath(name) for name in archive.namelist() if "__MACOSX" not in name]
+    return [member for member in members if _is_raster(member)]
 
 
 def _with_tiles_joined(datasets: list[FoundData]) -> list[FoundData]:
@@ -97,9 +120,9 @@ def _with_tiles_joined(datasets: list[FoundData]) -> list[FoundData]:
     joined = []
     named_alike = defaultdict(list)
     for dataset in datasets:
-        if dataset.kind == "raster":
+        if dataset.kind == "raster" and "layer" not in dataset.source:
             common_name = _TILE_MARKS.sub("", dataset.source["path"].casefold())
-            named_alike[common_name, dataset.crs].append(dataset)
+            named_alike[common_name, dataset.crs is None].append(dataset)
         else:
             joined.append(dataset)
     for rasters in named_alike.values():

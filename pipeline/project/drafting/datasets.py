@@ -29,8 +29,10 @@ class FoundData:
         location: A place within it, in its own coordinates.
         unconfirmed: The settings that it needs and does not record, each with a likely value.
         is_spreadsheet: Whether it is a CSV file or a sheet, as opposed to a layer or a raster.
+        closed: Whether it is a layer of lines that all end where they start.
+        compactness: The area of its first polygon, over that of a circle with its perimeter.
         whole_numbers: Whether it is a raster of integers.
-        extent: The rectangle that a raster covers.
+        extent: The rectangle that a raster covers, in degrees if it has a CRS.
     """
 
     kind: Kind
@@ -41,6 +43,8 @@ class FoundData:
     location: tuple[float, float] | None = None
     unconfirmed: dict[str, Any] = field(default_factory=dict)
     is_spreadsheet: bool = False
+    closed: bool = False
+    compactness: float = 0.0
     whole_numbers: bool = False
     extent: shapely.Polygon | None = None
 

@@ -1,5 +1,7 @@
 """Which raster is the DEM."""
 
+from typing import Any
+
 from pipeline.project.drafting import words
 from pipeline.project.drafting.datasets import FoundData
 from pipeline.project.drafting.text import DraftText, shortest_form
@@ -11,18 +13,28 @@ def draft_dem(text: DraftText, datasets: list[FoundData]) -> list[FoundData]:
         "The elevation model (DEM). Heights are metres, unless the file or z_unit says not."
     )
     rasters = [dataset for dataset in datasets if _could_be_dem(dataset)]
-    named = [raster for raster in rasters if words.DEM(raster.name)]
-    if not named:
-        # A folder's name counts only where no file's does, as for dem/95221001.tif.
-        named = [raster for raster in rasters if words.DEM(raster.label)]
-    if len(named) == 1 and not _unit_in_name(named[0]):
-        text.set_source("dem", named[0].source, named[0])
-        return named
+    named = [raster for raster in rasters if _is_named_as_dem(raster)]
     unnamed = [raster for raster in rasters if raster not in named and not _has_theme(raster)]
+    if len(named) == 1 and not _unit_in_name(named[0]):
+        (dem,) = named
+        if words.PLAINLY_DEM(dem.label) or not unnamed:
+            text.set_source("dem", dem.source, dem)
+            return named
     candidates = named + unnamed
-    options = [shortest_form(raster.source | _unit_in_name(raster)) for raster in candidates]
+    options: list[Any] = []
+    for raster in candidates:
+        if z_unit := _unit_in_name(raster):
+            options.append(raster.source | {"z_unit": z_unit})
+            options.append(raster.source | {"z_unit": "m"})
+        else:
+            options.append(shortest_form(raster.source))
     text.ask("dem", _question(text, candidates), options or ["dem.tif"])
     return candidates
+
+
+def _is_named_as_dem(raster: FoundData) -> bool:
+    """Tell whether its name says so, or its folder's or its ending, as for dem/95221001.tif."""
+    return words.DEM(raster.name) or (words.DEM(raster.label) and not _has_theme(raster))
 
 
 def _could_be_dem(dataset: FoundData) -> bool:
@@ -33,7 +45,8 @@ def _could_be_dem(dataset: FoundData) -> bool:
 def _has_theme(raster: FoundData) -> bool:
     """Tell whether the name says that the raster holds something other than heights."""
     name = raster.name
-    return words.QUANTITY(name) or words.RAIN(name) or words.CLASSES(name) or words.RATE(name)
+    themes = (words.QUANTITY, words.RAIN, words.CLASSES, words.RATE, words.OUTCOME)
+    return any(theme(name) for theme in themes)
 
 
 def _question(text: DraftText, candidates: list[FoundData]) -> str:
@@ -44,7 +57,7 @@ def _question(text: DraftText, candidates: list[FoundData]) -> str:
     else:
         question = "Which raster is the DEM? Choose one."
     if any(map(_unit_in_name, candidates)):
-        question += " Check z_unit, the unit of its heights, which is taken from the file's name."
+        question += " Is the unit in the file's name that of its heights (z_unit), or of its cells?"
     unconfirmed: set[str] = set()
     for raster in candidates:
         unconfirmed.update(text.unconfirmed(raster))
@@ -53,12 +66,12 @@ def _question(text: DraftText, candidates: list[FoundData]) -> str:
     return question
 
 
-def _unit_in_name(raster: FoundData) -> dict[str, str]:
-    """Return the `z_unit` setting that the name suggests, where a run would assume metres."""
+def _unit_in_name(raster: FoundData) -> str | None:
+    """Return the `z_unit` that the name suggests, where a run would assume metres."""
     if "z_unit" in raster.unconfirmed:
-        return {}
+        return None
     if words.FEET(raster.name):
-        return {"z_unit": "ft"}
+        return "ft"
     if words.CENTIMETRES(raster.name):
-        return {"z_unit": "cm"}
-    return {}
+        return "cm"
+    return "dm" if words.DECIMETRES(raster.name) else None

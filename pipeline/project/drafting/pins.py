@@ -1,19 +1,11 @@
 """Which file holds the pin sites, and which of its columns are the id, the place and the rate."""
 
-import re
-
-from pipeline.core.errors import listed
 from pipeline.project.drafting import words
-from pipeline.project.drafting.columns import (
-    MOST_OPTIONS,
-    coordinate_columns,
-    measurement_columns,
-    usable_columns,
-)
+from pipeline.project.drafting.columns import coordinate_columns, usable_columns
 from pipeline.project.drafting.datasets import FoundData
-from pipeline.project.drafting.text import DraftText, shortest_form
-
-_DATE_HEADER = re.compile(r"\d{2,4}[-/.年]\d\d?[-/.月]\d")
+from pipeline.project.drafting.points import has_theme
+from pipeline.project.drafting.rates import draft_rates, is_field_sheet, rate_columns
+from pipeline.project.drafting.text import DraftText
 
 
 def draft_pins(
@@ -21,42 +13,56 @@ def draft_pins(
 ) -> tuple[FoundData | None, list[FoundData]]:
     """Write [pins]. Return the pin sites, and all the datasets that must not become factors."""
     text.start_section("pins", "The erosion pin sites, one row for each site.")
-    candidates = _likeliest_sites(datasets)
+    candidates = _possible_sites(datasets)
     if not candidates:
         _write_blank_form(text)
         return None, []
-    pins, *rivals = candidates
-    if rivals:
-        others = listed(rival.label for rival in rivals)
-        text.todo("path", f"Are these the pin sites? It could also be {others}.")
-    for key, value in pins.source.items():
-        text.set(key, value, active=not rivals or key != "path")
+    pins = candidates[0]
+    _write_source(text, candidates)
     text.ask_to_confirm(pins, text.unconfirmed(pins))
-    if id_column := _id_column(pins):
-        text.set("id", id_column)
+    field_sheets = list(filter(is_field_sheet, datasets))
+    _write_id(text, pins, joins_readings=bool(field_sheets) and not rate_columns(pins))
     if pins.is_spreadsheet:
         _write_coordinates(text, pins)
-    field_sheets = [dataset for dataset in datasets if _is_field_sheet(dataset)]
-    _write_rates(text, pins, field_sheets)
+    draft_rates(text, pins, field_sheets)
     text.comment("To leave out sites that lie off the DEM, instead of stopping:")
     text.set("outside", "skip", active=False)
     # As a factor, a rival could give away the rate.
     return pins, [*candidates, *field_sheets]
 
 
-def _likeliest_sites(datasets: list[FoundData]) -> list[FoundData]:
-    """Return the point datasets that tie for being most like pin sites."""
+def _possible_sites(datasets: list[FoundData]) -> list[FoundData]:
+    """Return every point dataset that could be the pin sites, the likeliest first."""
     points = [dataset for dataset in datasets if dataset.kind == "point"]
     points = [dataset for dataset in points if not words.RAIN(dataset.name)]
-    best = max(map(_likeness, points), default=None)
-    return [dataset for dataset in points if _likeness(dataset) == best]
+    # A field sheet with coordinates stands in for the sites only where nothing else can.
+    points = [dataset for dataset in points if not is_field_sheet(dataset)] or points
+    suggestive = [dataset for dataset in points if any(_signs_of_sites(dataset))]
+    if not any(all(_signs_of_sites(dataset)) for dataset in suggestive):
+        # With no plain table of pin rates, any points of no known theme could be it.
+        suggestive += [
+            dataset for dataset in points if dataset not in suggestive and not has_theme(dataset)
+        ]
+    return sorted(suggestive or points, key=_signs_of_sites, reverse=True)
 
 
-def _likeness(points: FoundData) -> tuple[bool, bool, bool]:
-    """Return the signs that points are the pin sites, the strongest first."""
-    has_rates = bool(_rate_columns(points))
-    is_named = words.PINS(points.name) or words.RATE(points.name)
-    return not _is_field_sheet(points), has_rates, is_named
+def _signs_of_sites(points: FoundData) -> tuple[bool, bool]:
+    """Tell whether points have a column of rates, and whether they are named as pin sites."""
+    is_named = words.PINS(points.name) and not has_theme(points)
+    return bool(rate_columns(points)), is_named or words.RATE(points.name)
+
+
+def _write_source(text: DraftText, candidates: list[FoundData]) -> None:
+    is_plain = len(candidates) == 1
+    if not is_plain:
+        text.todo(
+            "path",
+            "Which of these are the pin sites? The settings below them were drafted for "
+            f"{candidates[0].label}: check them if you choose another.",
+        )
+    for candidate in candidates:
+        for key, value in candidate.source.items():
+            text.set(key, value, active=is_plain)
 
 
 def _write_blank_form(text: DraftText) -> None:
@@ -74,60 +80,22 @@ def _write_coordinates(text: DraftText, pins: FoundData) -> None:
             text.ask(axis, f"Which column is {axis}, in the CRS above?", columns)
 
 
-def _write_rates(text: DraftText, pins: FoundData, field_sheets: list[FoundData]) -> None:
-    """Write where the rates come from: a column and its unit, or a field sheet."""
-    rates = _rate_columns(pins)
-    readings = [shortest_form(sheet.source) for sheet in field_sheets]
-    if readings and not rates:
-        text.ask("readings", "Should the rates be worked out from these pin readings?", readings)
-        return
-    others = [column for column in measurement_columns(pins.table) if column not in rates]
-    if len(rates) == 1 and words.MM_A_YEAR(rates[0]):
-        text.set("value", rates[0])
-    elif len(rates) == 1 and not others and not words.ANY_UNIT(rates[0]):
-        text.set("value", rates[0])
-        text.todo("unit", f"Is '{rates[0]}' in mm/yr? The unit labels the maps and the report.")
-    else:
-        question = "Which column is the measured erosion rate? Choose one, and give its unit below."
-        text.ask("value", question, (rates + others)[:MOST_OPTIONS] or ["rate"])
-    text.set("unit", "mm/yr")
-    if readings:
-        text.comment("To work out the rates from raw pin readings, use this instead of value:")
-    for sheet in readings:
-        text.set("readings", sheet, active=False)
+def _write_id(text: DraftText, pins: FoundData, joins_readings: bool) -> None:
+    """Write the id. It is only a label, and so no real choice, unless it joins the readings."""
+    columns = _id_columns(pins)
+    if joins_readings and len(columns) != 1:
+        question = "Which column has the site names that the readings use?"
+        text.ask("id", question, columns or ["site"])
+    elif columns:
+        text.set("id", columns[0])
 
 
-def _rate_columns(points: FoundData) -> list[str]:
-    """Return the columns that are named as erosion rates."""
-    if words.RAIN(points.name):
-        return []
-    named = [column for column in measurement_columns(points.table) if words.RATE(column)]
-    return [column for column in named if not (words.ERROR(column) or words.RAIN(column))]
-
-
-def _id_column(pins: FoundData) -> str | None:
-    """Return a column that is named as an id and differs in every row, if there is one."""
+def _id_columns(pins: FoundData) -> list[str]:
+    """Return the columns that are named as ids and differ in every row."""
     table = pins.table
     columns = usable_columns(table)
     # Names come first, because a field sheet refers to sites by name and not by row number.
     names = [column for column in columns if words.NAME(column)]
     numbers = [column for column in columns if words.ID(column) or words.PIN(column)]
-    for column in names + numbers:
-        ids = set(table.text(column)) - {""}
-        if len(ids) == len(table):
-            return column
-    return None
-
-
-def _is_field_sheet(dataset: FoundData) -> bool:
-    """Tell whether a table holds pin readings, with dates in a column or as headers."""
-    if dataset.kind not in ("table", "point"):
-        return False
-    headers = dataset.table.columns
-    if not any(words.PIN(header) or words.READING(header) for header in headers):
-        return False
-    date_headers = [header for header in headers if _DATE_HEADER.match(header)]
-    if len(date_headers) > 1:
-        return True
-    has_rates = dataset.kind == "point" and _rate_columns(dataset)
-    return any(map(words.DATE, headers)) and not has_rates
+    named = dict.fromkeys(names + numbers)
+    return [column for column in named if len(set(table.text(column)) - {""}) == len(table)]

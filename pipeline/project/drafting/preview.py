@@ -6,14 +6,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import rasterio
+import pyproj
 import shapely
 
 from pipeline.core.errors import InputError
+from pipeline.formats.coordinates import read_coordinates
 from pipeline.formats.crs import crs_label, resolve_crs
 from pipeline.formats.features import preview
 from pipeline.formats.opening import EncodingError
 from pipeline.formats.raster import open_raster
+from pipeline.formats.raster_addresses import open_dataset, raster_address
 from pipeline.formats.sources import RasterSource, Source
 from pipeline.formats.table_files import is_table, read_table
 from pipeline.project.drafting.columns import coordinate_columns
@@ -51,8 +53,8 @@ def _preview_table(source: Source, dataset: FoundData) -> FoundData:
         return dataset
     location = None
     with suppress(InputError):  # The run names the faulty cells.
-        x = np.nanmedian(table.numbers(x_columns[0]))
-        y = np.nanmedian(table.numbers(y_columns[0]))
+        x = np.nanmedian(read_coordinates(table, x_columns[0], "x"))
+        y = np.nanmedian(read_coordinates(table, y_columns[0], "y"))
         location = (x, y)
     return replace(dataset, kind="point", location=location)
 
@@ -64,18 +66,32 @@ def _preview_layer(source: Source, dataset: FoundData) -> FoundData:
         raise InputError("it has no features.")
     kind = _KIND_OF_DIMENSION[shapely.get_dimensions(shapes).max()]
     x, y = shapely.get_coordinates(shapes[0])[0]
-    return replace(dataset, kind=kind, table=table, crs=_crs_name(crs), location=(x, y))
+    return replace(
+        dataset,
+        kind=kind,
+        table=table,
+        crs=_crs_name(crs),
+        location=(x, y),
+        closed=bool(shapely.is_closed(shapes).all()),
+        compactness=_compactness(shapes[0]),
+    )
+
+
+def _compactness(shape: shapely.Geometry) -> float:
+    """Return the Polsby-Popper score: 1 for a circle, and 0 for a line or a point."""
+    return 4 * np.pi * shape.area / shape.length**2 if shape.area else 0.0
 
 
 def preview_raster(path: Path, dataset: FoundData) -> FoundData:
     """Describe a raster, without reading its cells."""
-    with rasterio.open(path) as file:
+    layer = dataset.source.get("layer")
+    with open_dataset(raster_address(path, layer, _KEY)) as file:
         crs = _crs_name(file.crs and file.crs.to_wkt())
         bands = [role for role in file.colorinterp if role.name != "alpha"]
         stores_integers = all("int" in dtype for dtype in file.dtypes)
         is_scaled = set(file.scales) != {1}
     # A stand-in CRS and band let the reader check everything else.
-    source = RasterSource(path=(path,), band=1, crs=None if crs else "EPSG:4326")
+    source = RasterSource(path=(path,), layer=layer, band=1, crs=None if crs else "EPSG:4326")
     raster = open_raster(source, _KEY)
     unconfirmed: dict[str, Any] = {}
     if len(bands) > 1:
@@ -85,16 +101,21 @@ def preview_raster(path: Path, dataset: FoundData) -> FoundData:
     except InputError:
         in_survey_feet = "US" in raster.crs.axis_info[0].unit_name
         unconfirmed["z_unit"] = "us-ft" if in_survey_feet else "ft"
-    extent = shapely.box(*raster_bounds(raster))
+    bounds = raster_bounds(raster)
+    centre = shapely.box(*bounds).centroid
+    if crs:
+        # In degrees, tiles of two UTM zones can be seen to lie side by side.
+        to_degrees = pyproj.Transformer.from_crs(
+            raster.crs, raster.crs.geodetic_crs, always_xy=True
+        )
+        bounds = to_degrees.transform_bounds(*bounds)
     return replace(
         dataset,
-        kind="raster",
-        name=path.parent.name if path.suffix == ".adf" else path.stem,
         crs=crs,
-        location=(extent.centroid.x, extent.centroid.y),
+        location=(centre.x, centre.y),
         unconfirmed=unconfirmed,
         whole_numbers=stores_integers and not is_scaled,
-        extent=extent,
+        extent=shapely.box(*bounds),
     )
 
 

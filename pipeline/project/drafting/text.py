@@ -4,8 +4,10 @@ import json
 import re
 import textwrap
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
+from pipeline.core.errors import listed
 from pipeline.formats.crs import fits_degrees
 from pipeline.project.drafting.datasets import FoundData
 
@@ -62,12 +64,7 @@ class DraftText:
             self.set(key, option, active=False)
 
     def set_source(
-        self,
-        key: str,
-        settings: dict[str, Any],
-        dataset: FoundData,
-        needless: str = "",
-        active: bool = True,
+        self, key: str, settings: dict[str, Any], dataset: FoundData, needless: str = ""
     ) -> None:
         """Write the settings that name a dataset, and ask for those that it does not record.
 
@@ -76,11 +73,11 @@ class DraftText:
         unconfirmed = self.unconfirmed(dataset)
         unconfirmed.pop(needless, None)
         if not unconfirmed:
-            self.set(key, shortest_form(settings), active)
+            self.set(key, shortest_form(settings))
             return
         # With a line for each setting, the user adds one by deleting a #.
         for name, value in settings.items():
-            self.set(f"{key}.{name}", value, active)
+            self.set(f"{key}.{name}", value)
         self.ask_to_confirm(dataset, unconfirmed, f"{key}.")
 
     def ask_to_confirm(
@@ -91,6 +88,8 @@ class DraftText:
             question = _QUESTIONS[name].format(dataset.label)
             if likely in (TWD97, TWD67):
                 question += _TAIWAN
+            if name == "encoding":
+                question += _sample_of_text(dataset)
             self.ask(prefix + name, question, [likely])
 
     def unconfirmed(self, dataset: FoundData) -> dict[str, Any]:
@@ -99,6 +98,16 @@ class DraftText:
         if not dataset.crs:
             settings["crs"] = _likely_crs(dataset, self.usual_crs)
         return settings
+
+
+def _sample_of_text(dataset: FoundData) -> str:
+    """Return a sentence with words that a wrong encoding would garble, for the user to judge."""
+    table = dataset.table
+    texts = chain(table.columns, *(table.text(at) for at in range(len(table.columns))))
+    beyond_ascii = dict.fromkeys(text[:20] for text in texts if not text.isascii())
+    if not beyond_ascii:
+        return ""
+    return f" If so, it has the words {listed(list(beyond_ascii)[:3])}."
 
 
 def _likely_crs(dataset: FoundData, usual_crs: str | None) -> str:
