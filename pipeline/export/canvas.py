@@ -111,7 +111,7 @@ def shortened(text: str, most: int) -> str:
 
 
 @contextmanager
-def house_style(fonts: object = None) -> Iterator[None]:
+def house_style() -> Iterator[None]:
     """Apply the style of our figures.
 
     It holds for the whole process, so it is entered once around all the threads that draw.
@@ -141,8 +141,3 @@ def save(sketch: Sketch, credit: str, path: Path) -> None:
     picture = picture.convert("RGB")
     del canvas.renderer  # Its pixels would otherwise wait for the garbage collector.
     picture.save(path, dpi=(DPI, DPI), compress_level=1)
-
-
-def fonts_for(texts: object, notes: list[str]) -> list[str]:
-    """Return the font families. This goes when its last caller does."""
-    return list(FONT_FAMILIES)
