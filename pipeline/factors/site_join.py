@@ -98,6 +98,8 @@ def join_sites(
         unvisited=np.column_stack(unvisited),
         spot=spot,
         file_order=np.argsort(rows),
+        error=None if pins.error is None else pins.error[rows],
+        period=pins.period,
     )
 
 

@@ -6,6 +6,7 @@ from itertools import compress
 
 import numpy as np
 
+from pipeline.core.period import Period
 from pipeline.factors.base import labels_by_value
 
 
@@ -43,6 +44,8 @@ class Sites:
     unvisited: np.ndarray
     spot: np.ndarray  # the same number for repeat measurements at one place
     file_order: np.ndarray  # the indices that put the rows back in the user's order
+    error: np.ndarray | None = None  # the standard error of `measured`, where it is known
+    period: Period | None = None  # that the rates stand for, where it is known
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -56,7 +59,7 @@ class Sites:
     def evidence(self) -> tuple[object, ...]:
         """All that a fit can depend on. Ids, names and the order of the user's rows are not."""
         kinds = [(column.levels, column.mapped, column.shares) for column in self.columns]
-        return self.xy, self.measured, self.values, self.unvisited, self.spot, kinds
+        return self.xy, self.measured, self.error, self.values, self.unvisited, self.spot, kinds
 
     @property
     def local_xy(self) -> np.ndarray:

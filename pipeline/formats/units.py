@@ -9,7 +9,8 @@ import re
 import unicodedata
 from dataclasses import dataclass
 
-DAYS_A_YEAR = 365.25
+from pipeline.core.period import DAYS_A_YEAR
+
 # A millimetre of soil on a hectare is ten cubic metres, and a density in g/cm3 is in t/m3 too.
 CUBIC_METRES_IN_MM_HA = 10
 SHORT_TON_IN_TONNES = 0.90718474

@@ -100,6 +100,7 @@ def _write_model(path_of: PathOf, model: TrainedModel) -> None:
         cell_m=training.cell_m,
         sites_above_sea=training.sites_above_sea,
         sites=_sites_entry(sites),
+        period=sites.period,
         factors=[_factor_entry(training, index) for index in range(len(sites.columns))],
         skill=model.skill,
         check_predictions=model.predictor.check_predictions().tolist(),
@@ -123,6 +124,7 @@ def _sites_entry(sites: Sites) -> SitesEntry:
         measured=sites.measured.tolist(),
         spot=sites.spot.tolist(),
         file_order=sites.file_order.tolist(),
+        error=None if sites.error is None else sites.error.tolist(),
     )
 
 
@@ -199,6 +201,8 @@ def _training_set(entry: ModelEntry) -> TrainingSet:
         unvisited=np.column_stack([factor.unvisited for factor in factors]),
         spot=np.array(entry.sites.spot),
         file_order=np.array(entry.sites.file_order),
+        error=None if entry.sites.error is None else np.array(entry.sites.error),
+        period=entry.period,
     )
     return TrainingSet(
         recipe=Recipe(entry.model, entry.encoding, entry.seed),

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from pipeline.core.period import Period
 from pipeline.store.record import Skill
 from pipeline.store.schema import Schema
 
@@ -28,6 +29,7 @@ class SitesEntry(Schema):
     measured: list[float]
     spot: list[int]
     file_order: list[int]
+    error: list[float] | None = None  # the standard error of `measured`
 
 
 class IntervalEntry(Schema):
@@ -61,6 +63,7 @@ class ModelEntry(Schema):
     cell_m: tuple[float, float]
     sites_above_sea: bool
     sites: SitesEntry
+    period: Period | None = None
     factors: list[FactorEntry]
     skill: Skill
     check_predictions: list[float]

@@ -11,6 +11,7 @@ from typing import Any, Generic, TypeVar
 from pydantic import Field
 
 from pipeline.core.errors import InputError
+from pipeline.core.period import Period
 from pipeline.store.digests import Digests
 from pipeline.store.schema import FORMAT, Schema, as_json
 
@@ -129,6 +130,7 @@ class MapSummary(Schema):
     share_applicable: float
     tonnes_yr: float | None
     scenarios: dict[str, float]  # mean rates, by title
+    period: Period | None = None  # that the rates stand for, where a field sheet gave them
 
 
 class BaseRecord(Schema):

@@ -1,6 +1,7 @@
 """What the schemas of the stored files share."""
 
 import json
+from datetime import date
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
@@ -16,4 +17,4 @@ class Schema(BaseModel):
 
 def as_json(content: dict[str, Any], indent: int | None = None) -> str:
     """Python's own JSON, which unlike pydantic's keeps NaN apart from null."""
-    return json.dumps(content, indent=indent, ensure_ascii=False)
+    return json.dumps(content, indent=indent, ensure_ascii=False, default=date.isoformat)

@@ -39,6 +39,7 @@ class PinSource(PointSource):
     """The sites' locations, with a column of rates or a field sheet."""
 
     value: str | None = None
+    error: str | None = None  # The column of its standard errors.
     readings: Readings | None = None
     id: str | None = None
     unit: str | None = None
@@ -51,6 +52,10 @@ class PinSource(PointSource):
             raise ValueError("pins.value is missing. Name the column of rates, or set readings.")
         if self.value and self.readings:
             raise ValueError("has both value and readings. Keep one.")
+        if self.error and self.readings:
+            raise ValueError("readings give their own standard errors. Remove error.")
+        if self.error and self.error == self.value:
+            raise ValueError("error names the column of rates. Name that of standard errors.")
         if self.readings and not self.id:
             raise ValueError("readings needs pins.id, the column with the sheet's site names.")
         if self.readings and self.unit and not is_mm_a_year(self.unit):

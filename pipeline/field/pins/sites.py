@@ -10,6 +10,8 @@ import pyproj
 from pipeline.core.errors import InputError, Problems, listed
 from pipeline.core.grid import Bounds
 from pipeline.core.limits import within_limit
+from pipeline.core.period import Period
+from pipeline.field.pins.error_column import read_errors
 from pipeline.field.pins.rate_column import DEFAULT_UNIT, rate_unit
 from pipeline.field.pins.rates import read_rates
 from pipeline.field.pins.settings import PinSource
@@ -34,6 +36,8 @@ class Pins:
     crs: pyproj.CRS  # The file's own.
     rates: pd.DataFrame | None = None  # From pin readings: one row for each site.
     unit: str = DEFAULT_UNIT  # Of `measured`.
+    error: np.ndarray | None = None  # The standard error of `measured`, where it is known.
+    period: Period | None = None  # From pin readings.
 
     def take(self, chosen: np.ndarray) -> "Pins":
         """The sites that a mask or an array of positions chooses."""
@@ -46,6 +50,7 @@ class Pins:
             measured=self.measured[chosen],
             table=self.table.take(chosen),
             rates=rates,
+            error=None if self.error is None else self.error[chosen],
         )
 
     def refuse_measured(self, values: np.ndarray, key: str, column: str) -> None:
@@ -71,7 +76,7 @@ def read_pins(
     surveyed: Sequence[str] = (),
 ) -> Pins:
     """Reads the sites. `surveyed` are the columns that factors use, which a layer must be told."""
-    columns = [name for name in (source.id, source.value) if name]
+    columns = [name for name in (source.id, source.value, source.error) if name]
     if not is_table(source.path):
         columns += surveyed
     problems = Problems()
@@ -86,6 +91,7 @@ def read_pins(
     table = points.table
     within_limit("sites", len(table), table.name, "The pins table has one row for each site.")
     ids = _site_ids(table, source.id)
+    error = None
     if source.readings and rates is not None:
         rates = _in_order_of_sites(rates, source.readings.path.name, table, ids, notes)
         measured = rates["rate"].to_numpy()
@@ -93,7 +99,9 @@ def read_pins(
     else:
         measured = table.numbers(source.value or "", outlying_codes=False)
         unit = rate_unit(table, source.value or "", source.unit)
-    pins = Pins(ids, points.x, points.y, measured, table, points.crs, rates, unit)
+        if source.error:
+            error = read_errors(table, source.error, measured, unit, notes)
+    pins = Pins(ids, points.x, points.y, measured, table, points.crs, rates, unit, error)
     _refuse_outliers(pins, source)
     return pins
 
