@@ -100,6 +100,15 @@ class Driver(Schema):
     factor: str
     lowest: tuple[float, str]
     highest: tuple[float, str]
+    tied_to: list[str] = Field(default_factory=list)  # factors that cannot be told apart from it
+
+
+class Clustering(Schema):
+    """Whether neighbouring sites' residuals are more alike than chance would make them."""
+
+    morans_i: float
+    p_value: float
+    clustered: bool
 
 
 class Findings(Schema):
@@ -110,7 +119,8 @@ class Findings(Schema):
     best: str
     scores: dict[str, Scores]  # under repeated cross-validation, the best first
     cautions: list[str]
-    drivers: list[Driver]
+    drivers: list[Driver] = Field(default_factory=list)
+    clustering: Clustering | None = None
 
 
 class MapSummary(Schema):

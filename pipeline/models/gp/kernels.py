@@ -53,13 +53,18 @@ class Conditioning(NamedTuple):
 
 def covariance(points: np.ndarray, weights: Weights) -> np.ndarray:
     """Return the weighted sum of the terms over numbers and location, between every two points."""
-    blocks = _in_blocks(points.T)
+    return cross_covariance(points, points, weights)
+
+
+def cross_covariance(points: np.ndarray, others: np.ndarray, weights: Weights) -> np.ndarray:
+    """Return that sum with a row for each of `points` and a column for each of `others`."""
+    blocks = _in_blocks(others.T)
     single = _single_precision(weights)
     distances = np.empty(WIDTH, np.float32)
     parts = [np.empty((len(points), WIDTH), np.float32) for _ in blocks]
     for block, part in zip(blocks, parts, strict=True):
         _block_covariance(points, block, single, distances, part)
-    return np.hstack(parts, dtype=np.float64)[:, : len(points)]
+    return np.hstack(parts, dtype=np.float64)[:, : len(others)]
 
 
 def predict(
