@@ -38,6 +38,7 @@ def apply_stages(run: Path, request: Request, out: Path, runner: Runner) -> Reco
         open_result(run)
         stored = read_model(run)
         reading = read_inputs(request, runner, stored.training)
+        stored = stored.with_sites(reading.inputs.sites)
         model, notes = ready_to_map(stored, reading.inputs.scan.sample_points(), runner)
     with open_output(out, "apply", reading.provenance.input_files) as folder, threadpool_limits(1):
         model = store_model(folder, model, lambda: model)

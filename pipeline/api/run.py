@@ -5,11 +5,11 @@ from pathlib import Path
 
 from pipeline.api import DEFAULT_PROJECT
 from pipeline.api.result import Result, RunResult
-from pipeline.core.errors import InputError
 from pipeline.core.runner import Progress, Runner
+from pipeline.store.default_folder import default_folder
 from pipeline.store.folder import is_settled
 from pipeline.store.provenance import is_current, request_of
-from pipeline.store.record import Request, RunRecord, read_record
+from pipeline.store.record import read_record
 
 
 def run(
@@ -24,10 +24,10 @@ def run(
 ) -> RunResult:
     """Derive the factors, compare the models and write the maps. Raises InputError.
 
-    `out` defaults to outputs; with `dem`, to outputs/dem-<file stem>. `z_unit` is that DEM's.
+    `out` defaults to outputs, or a folder in it: see `default_folder`. `z_unit` is that of `dem`.
     """
     request = request_of(project, dem, z_unit)
-    folder = Path(out) if out else _default_folder(request)
+    folder = Path(out) if out else default_folder(request)
     earlier = read_record(folder)
     if (
         earlier
@@ -44,19 +44,3 @@ def run(
         remote = stack.enter_context(Cluster(scheduler)).map if scheduler else None
         runner = stack.enter_context(Runner(jobs, progress, remote))
         return Result(folder, run_stages(request, folder, runner))
-
-
-def _default_folder(request: Request) -> Path:
-    if not request.dem:
-        return Path("outputs")
-    dem = Path(request.dem)
-    stem = dem.stem.replace("*", "_").replace("?", "_")
-    folder = Path("outputs", f"dem-{stem}")
-    earlier = read_record(folder)
-    if earlier and isinstance(earlier.record, RunRecord) and earlier.record.request.dem:
-        other = Path(earlier.record.request.dem)
-        if other.exists() and other.resolve() != dem.resolve():
-            raise InputError(
-                f"{folder}: holds the result for {other}. Name another folder with --out."
-            )
-    return folder

@@ -14,6 +14,7 @@ import click
 import pipeline
 from pipeline.api import DEFAULT_PROJECT
 from pipeline.core.errors import InputError
+from pipeline.core.names import for_terminal
 
 PATH = click.Path(path_type=Path)
 project_argument = click.argument("project", type=PATH, default=DEFAULT_PROJECT)
@@ -31,7 +32,7 @@ class Commands(click.Group):
         except InputError as error:
             count = len(error.problems)
             heading = "Error: " if count == 1 else f"{count} problems:\n- "
-            click.echo(heading + "\n- ".join(error.problems), err=True)
+            click.echo(for_terminal(heading + "\n- ".join(error.problems)), err=True)
             ctx.exit(2)
         except click.UsageError as error:
             if "extra argument" not in error.message:
@@ -44,10 +45,15 @@ class Commands(click.Group):
 
 
 def _prepare_process() -> None:
-    # QGIS and PostGIS point these at their own, often older, data. The libraries bring theirs.
-    for variable in ("PROJ_LIB", "PROJ_DATA"):
-        os.environ.pop(variable, None)
+    # QGIS and PostGIS point these at their own, often older, files. The libraries bring theirs,
+    # unless they are conda's, which lie in this environment.
+    for variable in ("PROJ_LIB", "PROJ_DATA", "GDAL_DATA", "GDAL_DRIVER_PATH"):
+        if not Path(os.environ.get(variable, "")).is_relative_to(sys.prefix):
+            os.environ.pop(variable, None)
     logging.getLogger("matplotlib").setLevel(logging.ERROR)  # It chats about its font cache.
+    # Dask logs a traceback for each failure that is then reported as an InputError.
+    os.environ.setdefault("DASK_LOGGING__DISTRIBUTED", "critical")
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
     # By default, the collector spends over a second on the libraries' objects, which all live on.
     gc.set_threshold(200_000, 20, 100)
     atexit.register(gc.freeze)
@@ -65,7 +71,7 @@ def main() -> None:
 
 @main.command()
 @project_argument
-@click.option("--out", type=PATH, help="Default: outputs; with --dem, outputs/dem-<file stem>.")
+@click.option("--out", type=PATH, help="Default: outputs, or a new folder in it.")
 @dem_option
 @z_unit_option
 @jobs_option
@@ -129,7 +135,8 @@ def init(folder: Path) -> None:
     draft = pipeline.init(folder)
     click.echo(f"Wrote {draft.path}")
     if draft.undecided:
-        click.echo("Open it and settle the lines marked TODO:\n- " + "\n- ".join(draft.undecided))
+        click.echo("Open it and settle the lines marked TODO:")
+        click.echo(for_terminal("- " + "\n- ".join(draft.undecided)))
     click.echo(f'Then: rillmap check "{draft.path}"')
 
 

@@ -13,6 +13,7 @@ from rich.progress import Progress as Bars
 from rich.table import Table
 
 from pipeline.core.errors import counted, listed
+from pipeline.core.names import for_terminal
 from pipeline.core.runner import Progress
 from pipeline.models import model_title
 
@@ -48,7 +49,7 @@ def progress() -> Iterator[Progress]:
 
 def _say(lines: Iterable[str]) -> None:
     for line in lines:
-        _console().print(line, soft_wrap=True)
+        _console().print(for_terminal(line), soft_wrap=True)
 
 
 def understood(summaries: Iterable["Summary"], warnings: Iterable[str]) -> None:

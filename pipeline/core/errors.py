@@ -55,7 +55,7 @@ def counted(count: int, noun: str) -> str:
 def not_one_of(found: str, known: Iterable[str], what: str) -> str:
     """Say that `found` is unknown, and suggest the nearest known name."""
     names = list(known)
-    nearest = get_close_matches(found.casefold(), names, n=1)
+    nearest = get_close_matches(found.casefold(), names, n=1, cutoff=0.7)
     hint = (
         f"Did you mean '{nearest[0]}'?" if nearest else f"There are {listed(names, 20) or 'none'}."
     )

@@ -1,10 +1,15 @@
-"""Users' text as a file name."""
+"""Users' text as a file name, or in a terminal."""
 
 import re
 from collections.abc import Sequence
 from itertools import count
 
 _DEVICES = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)
+
+
+def for_terminal(text: str) -> str:
+    """With a space for each control character but a line's end. A terminal would obey them."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text)
 
 
 def file_stem(text: str) -> str:

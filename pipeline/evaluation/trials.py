@@ -11,7 +11,7 @@ from pipeline.core.runner import Runner
 from pipeline.evaluation.splits import SCHEMES, Split
 from pipeline.factors.site_table import Sites
 from pipeline.models.trained.interval import HeldOut
-from pipeline.models.trained.map_model import MapModel, map_sites
+from pipeline.models.trained.map_model import MapModel, map_sites, without_shares
 from pipeline.models.trained.recipe import Recipe, model_rows
 from pipeline.store.cache import Arrays, Cache
 
@@ -106,7 +106,7 @@ def _trial(sites: Sites, recipe: Recipe, draws_map: bool, split: Split) -> Array
     predicted[wanted] = model.predict(model_rows(model, sites.values, sites.local_xy)[wanted])
     rate, spread, distance = np.full((3, len(sites) if draws_map else 0), np.nan)
     if draws_map and is_fold:
-        known = map_sites(sites)
+        known = without_shares(map_sites(sites))
         if known.names != sites.names:
             model = recipe.fit(known, train)
         map_model = MapModel.of(model, known, train)

@@ -56,6 +56,7 @@ def _scores(measured: np.ndarray, unseen: np.ndarray, weights: np.ndarray) -> di
         "rmse": np.sqrt(squared).mean(axis=1),
         "mae": (weights @ np.abs(error)).mean(axis=1),
         "nse": 1 - squared.mean(axis=1) / variance,
+        "bias": (weights @ error).mean(axis=1),
     }
 
 
@@ -70,9 +71,12 @@ def _summary(scores: Mapping[str, np.ndarray]) -> dict[str, float]:
 def skill(table: pd.DataFrame, models: Sequence[str], scheme: str) -> str:
     """'clear', 'slight' (within chance) or 'none': how far any of `models` beats both baselines."""
     rows = table[table["scheme"] == scheme].set_index("model")
-    if rows["rmse"][list(models)].min() >= rows["rmse"][list(BASELINES)].min():
+    tried = rows.loc[list(models)]
+    # Each fold's mean leans away from its test sites, so beating it alone proves nothing.
+    better = tried[(tried["rmse"] < rows["rmse"][list(BASELINES)].min()) & (tried["nse"] > 0)]
+    if better.empty:
         return "none"
-    return "clear" if rows["wins"][list(models)].max() >= CLEAR else "slight"
+    return "clear" if better["wins"].max() >= CLEAR else "slight"
 
 
 def cautions(table: pd.DataFrame, models: Sequence[str]) -> list[str]:

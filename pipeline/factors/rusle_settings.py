@@ -8,8 +8,6 @@ from pipeline.factors.kind import FactorSettings
 from pipeline.factors.layer_source import LayerSource
 from pipeline.formats.sources import InputPath, Settings, Source
 
-TONNES_A_HECTARE = 10  # in a millimetre of soil of 1 g/cm3
-
 
 class Term(LayerSource):
     """One of R, K, C and P: a number, a raster, a polygon layer's column, or a factor."""

@@ -58,7 +58,7 @@ class Sites:
     @property
     def evidence(self) -> tuple[object, ...]:
         """All that a fit can depend on. Ids, names and the order of the user's rows are not."""
-        kinds = [(column.levels, column.mapped, column.shares) for column in self.columns]
+        kinds = [(column.levels, column.mapped) for column in self.columns]
         return self.xy, self.measured, self.error, self.values, self.unvisited, self.spot, kinds
 
     @property

@@ -6,7 +6,6 @@ import numpy as np
 import pyproj
 
 from pipeline.core.errors import InputError, Problems
-from pipeline.field.pins import is_mm_a_year
 from pipeline.formats.crs import crs_label
 from pipeline.formats.raster import open_raster
 from pipeline.inputs.loading import Inputs
@@ -31,15 +30,12 @@ def project_as_trained(
         if name not in project.factors or project.definition_of(name) != definition:
             keys = ", ".join(f"{key} = {value!r}" for key, value in definition.items())
             problems.add(f"factors.{name}: the model needs this factor, with {keys}.")
-    unit = training.sites.unit
-    if project.maps.bulk_density and not is_mm_a_year(unit):
-        problems.add(f"maps.bulk_density: needs rates in mm/yr, but the model's are in '{unit}'.")
     factors = {
         name: factor
         for name, factor in project.factors.items()
-        if name in needed or not factor.pins_column
+        if name in needed or not factor.needs_pins
     }
-    needs_pins = any(factor.pins_column for factor in factors.values())
+    needs_pins = any(factor.needs_pins for factor in factors.values())
     changes = {
         "factors": factors,
         "pins": project.pins if needs_pins else None,

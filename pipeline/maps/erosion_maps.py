@@ -34,6 +34,7 @@ class ErosionTotals:
     zones: ZoneSums  # of the rate and of applicability
     empty_cells: dict[str, int]  # by the source that has no value there
     cells_under_sea: int
+    cells_cut_off: int  # from water that comes from beyond the DEM
     sample: CellSample
 
 
@@ -70,12 +71,14 @@ class ErosionMaps(Drawing):
         maps = self._predict(layers, places, known)
         rate, _, _, applicable, *_ = maps
         under_sea = known & (places.heights < 0) & self.predictor.applicability.only_above_sea
-        applicable[under_sea] = 0
+        cut_off = known & self._cut_off(places)
+        applicable[under_sea | cut_off] = 0
         zone = values_of(self.zones, places) if self.zones else None
         sums = {
             "zones": sum_by_zone(zone, len(zone_labels(self.zones)), rate, applicable),
             "empty_cells": np.array(empty_cells),
             "cells_under_sea": np.array(np.count_nonzero(under_sea)),
+            "cells_cut_off": np.array(np.count_nonzero(cut_off)),
         }
         return Drawn(maps, sums, _sample(layers, places, known))
 
@@ -96,8 +99,17 @@ class ErosionMaps(Drawing):
             zones=ZoneSums.of(zone_labels(self.zones), arrays["zones"]),
             empty_cells=empty_cells,
             cells_under_sea=int(arrays["cells_under_sea"]),
+            cells_cut_off=int(arrays["cells_cut_off"]),
             sample=sample,
         )
+
+    def _cut_off(self, places: Places) -> np.ndarray:
+        """The cells where a factor of the model lacks water from beyond the DEM."""
+        cut_off = np.zeros(places.cells.shape, bool)
+        for name in self._needed_factors():
+            if untrusted := self.factors[name].untrusted:
+                cut_off |= untrusted(places)
+        return cut_off
 
     def _needed_factors(self) -> list[str]:
         """The DEM's come first: its hole empties several, and is counted against the first."""

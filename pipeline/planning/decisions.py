@@ -6,6 +6,7 @@ import pandas as pd
 
 from pipeline.inputs.loading import Inputs
 from pipeline.maps.mapping import Maps
+from pipeline.models.trained.map_model import unknown_shares
 from pipeline.planning.new_sites import propose_sites
 from pipeline.planning.summary import summarise_map
 from pipeline.planning.totals import zone_table
@@ -29,7 +30,10 @@ class Decisions:
 def decide(inputs: Inputs, model: TrainedModel, maps: Maps) -> Decisions:
     project = inputs.project
     cell_area_m2 = inputs.area.grid.cell_area_m2
-    zones = zone_table(maps.erosion.zones, cell_area_m2, project.maps.bulk_density)
+    # The sites are no sample of the land, so their shares give no figure in tonnes.
+    is_known = not unknown_shares(model.predictor.sites.columns)
+    tonnes_a_hectare = inputs.tonnes_a_hectare if is_known else None
+    zones = zone_table(maps.erosion.zones, cell_area_m2, tonnes_a_hectare)
     new_sites = None
     if project.new_sites.count:
         sample = maps.erosion.sample

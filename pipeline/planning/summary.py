@@ -17,6 +17,7 @@ from pipeline.maps.erosion_maps import (
 )
 from pipeline.maps.factor_maps import RUSLE, factor_path
 from pipeline.maps.mapping import Maps
+from pipeline.models.trained.map_model import unknown_shares
 from pipeline.store.model_file import TrainedModel
 from pipeline.store.record import MapSummary
 
@@ -48,7 +49,7 @@ def summarise_map(
 def _survey_shares(sites: Sites) -> dict[str, dict[str, float]]:
     found = {}
     for column, values in zip(sites.columns, sites.values.T, strict=True):
-        if not column.mapped and column.levels:
+        if column.levels and column.name in unknown_shares(sites.columns):
             shares = np.bincount(values.astype(int)) / len(values)
             found[column.name] = dict(zip(column.levels, shares.tolist(), strict=True))
     return found
@@ -62,6 +63,13 @@ def _cautions(sites: Sites, maps: Maps) -> Iterator[str]:
         yield (
             f"{under_sea:.0%} of the map lies below sea level, where no site does. If that is sea, "
             "leave it out of the totals with a boundary or a mask."
+        )
+    cut_off = maps.erosion.cells_cut_off / applicability.count
+    if cut_off > 0.001:
+        yield (
+            f"{cut_off:.1%} of the map may be fed by water from beyond the DEM, so its flow area "
+            "may be too low. It is marked as unlike the sites. Use a DEM that holds the whole "
+            "catchment."
         )
     if applicable < (1 - under_sea) / 2:
         caution = (

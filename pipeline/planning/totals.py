@@ -2,13 +2,12 @@
 
 import pandas as pd
 
-from pipeline.factors.rusle_settings import TONNES_A_HECTARE
 from pipeline.maps.zones import ZoneSums
 
 HECTARES_A_KM2 = 100
 
 
-def zone_table(sums: ZoneSums, cell_area_m2: float, bulk_density: float | None) -> pd.DataFrame:
+def zone_table(sums: ZoneSums, cell_area_m2: float, tonnes_a_hectare: float | None) -> pd.DataFrame:
     """From the sums of the rate and of applicability. The fastest eroding zone comes first."""
     table = pd.DataFrame(
         {
@@ -18,7 +17,7 @@ def zone_table(sums: ZoneSums, cell_area_m2: float, bulk_density: float | None) 
             "share_applicable": sums.second / sums.cells,
         }
     )
-    if bulk_density:
-        table["t_ha_yr"] = table["mean_rate"] * bulk_density * TONNES_A_HECTARE
+    if tonnes_a_hectare:
+        table["t_ha_yr"] = table["mean_rate"] * tonnes_a_hectare
         table["tonnes_yr"] = table["t_ha_yr"] * table["area_km2"] * HECTARES_A_KM2
     return table.sort_values("mean_rate", ascending=False, ignore_index=True)

@@ -165,11 +165,16 @@ def open_output(path: Path, command: str, inputs: Iterable[Path]) -> Iterator[Ou
         ) from error
 
 
-def open_result(folder: Path) -> RecordFile[Any]:
-    """The record of a result that is to be read, put back first if a kill cut its swap short."""
+def put_back(folder: Path) -> None:
+    """Restore the last result, if a kill cut the swap for the next one short."""
     if (folder / JOURNAL).exists():
         with _locked(folder):
             pass
+
+
+def open_result(folder: Path) -> RecordFile[Any]:
+    """The record of a result that is to be read."""
+    put_back(folder)
     file = read_record(folder)
     if file is None:
         raise InputError(

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -65,6 +65,11 @@ class StoredModel:
     skill: Skill
     check_predictions: np.ndarray  # as they were when it was stored
     predictor: Predictor | None
+
+    def with_sites(self, sites: Sites) -> "StoredModel":
+        """The model for other land, where the same sites come with that land's survey shares."""
+        predictor = replace(self.predictor, sites=sites) if self.predictor else None
+        return replace(self, training=replace(self.training, sites=sites), predictor=predictor)
 
 
 def store_model(
@@ -137,6 +142,7 @@ def _factor_entry(training: TrainingSet, index: int) -> FactorEntry:
         mapped=column.mapped,
         levels=column.levels,
         classes=column.classes,
+        shares=column.shares,
         values=training.sites.values[:, index].tolist(),
         unvisited=training.sites.unvisited[:, index].tolist(),
     )
@@ -188,6 +194,7 @@ def _training_set(entry: ModelEntry) -> TrainingSet:
             levels=factor.levels,
             mapped=factor.mapped,
             classes=factor.classes,
+            shares=factor.shares,
         )
         for factor in factors
     )

@@ -16,6 +16,7 @@ class FactorEntry(Schema):
     mapped: bool
     levels: tuple[str, ...] | None
     classes: tuple[str, ...] | None
+    shares: tuple[float, ...] | None = None
     values: list[float]  # a category as its index in `levels`
     unvisited: list[float]  # what a map would have at each site if nobody had been there
 

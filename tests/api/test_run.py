@@ -8,6 +8,7 @@ import pytest
 import rasterio
 
 import pipeline
+from pipeline.cli import display
 from tests.builders import command, contents, read_raster, read_table
 from tests.export.qgis_probe import probe
 
@@ -90,3 +91,9 @@ def test_real_projects_run_as_they_stand(shared_data, tmp_path, name, sites):
     values = read_raster(out / "maps" / "idw_measured.tif")
     assert table["measured"].min() - 1e-3 <= np.nanmin(values) < np.nanmax(values)
     assert np.nanmax(values) <= table["measured"].max() + 1e-3
+
+
+def test_no_control_character_reaches_the_terminal(shed, capsys):
+    shed.settings["title"] = "Shihmen \x1b[2J\x9b31m\x07"
+    display.mapped(shed.run())
+    assert "Shihmen  [2J 31m : error at unseen sites" in capsys.readouterr().out

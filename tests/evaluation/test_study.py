@@ -61,6 +61,7 @@ def test_the_baselines_and_spread_meet_their_closed_forms(shed):
     for name, predicted in expected.items():
         row, error = table.loc[name], np.abs(predicted - rate)
         assert (row["rmse"], row["mae"]) == pytest.approx((np.mean(error**2) ** 0.5, error.mean()))
+        assert row["bias"] == pytest.approx(np.mean(predicted - rate), abs=1e-6)
         assert row["nse"] == pytest.approx(1 - np.mean(error**2) / rate.var())
         assert row["mae_high"] - row["mae_low"] == pytest.approx(
             3.29 * error.std() / 10**0.5, rel=0.12
@@ -108,7 +109,9 @@ def test_cautions(near, wins, far, said):
         ("spatial", "rf", far, 0.5),
         ("repeated", "map", 1.5, 1),
     ]
-    found = cautions(pd.DataFrame(rows, columns=["scheme", "model", "rmse", "wins"]), ["rf"])
+    table = pd.DataFrame(rows, columns=["scheme", "model", "rmse", "wins"])
+    assert cautions(table.assign(nse=-0.02), ["rf"])[0].startswith("No model beats")
+    found = cautions(table.assign(nse=0.3), ["rf"])
     assert [said in text for text in found] == [True] * bool(said)
 
 

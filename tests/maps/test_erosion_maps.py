@@ -40,10 +40,12 @@ def test_cells_equal_the_estimators_own_predictions(shed, name):
     model = make_model(name, tuple(column.levels for column in sites.columns))
     width = 6 if model.uses_location else 4
     model.fit(np.column_stack([sites.values, sites.xy - sites.xy[0]])[:, :width], sites.measured)
+    fitted = model.predict(np.column_stack([sites.values, sites.xy - sites.xy[0]])[:, :width])
+    gain = 1 if model.keeps_mean else sites.measured.mean() / fitted.mean()
     average = 0
     for level, (label, count) in enumerate([("bare", 12), ("natural", 8), ("remediated", 10)]):
         cells[..., 3] = level
-        expected = model.predict(cells.reshape(-1, 6)[:, :width]).reshape(shed.shape)
+        expected = gain * model.predict(cells.reshape(-1, 6)[:, :width]).reshape(shed.shape)
         assert np.allclose(erosion(shed, f"_if_{label}"), expected, rtol=1e-6, atol=0)
         average += expected * count / 30
     assert np.allclose(erosion(shed), average, rtol=1e-6, atol=0)
@@ -73,7 +75,7 @@ def test_the_maps_skill_is_measured_without_the_survey(shed, column):
 
 def test_many_survey_factors_keep_the_cases_few():
     surveyed = np.random.default_rng(0).integers(0, 3, (300, 4))
-    cases, mixes = _mixes(surveyed, [(2, 1)])
+    cases, mixes = _mixes(surveyed, [None, None, None, (0.2, 0.3, 0.5)], [(2, 1)])
     assert np.count_nonzero(mixes[0]) <= MOST_CASES
     assert mixes.sum(axis=1) == pytest.approx([1, 1])
     assert (cases[mixes[1] > 0, 2] == 1).all()
@@ -246,3 +248,25 @@ def test_slope_classes_and_values_that_no_site_has_are_outside(shed):
 def test_one_site_unlike_all_the_rest_does_not_blow_up_the_interval(shed):
     shed.pins["rate"], shed.settings["models"]["use"] = [2.0] + [0.0] * 29, ["gp"]
     assert shed.run().record["map"]["mean_bounds"][1] < 4
+
+
+def test_sites_are_not_taken_for_a_sample_of_the_land(shed, tmp_path):
+    shed.pins["cover"] = ["bare"] * 25 + ["forest"] * 5
+    shed.pins["rate"] = np.where(shed.pins["cover"] == "bare", 11.0, 1.0)
+    shed.settings["factors"] = {"z": {"kind": "elevation"}}
+    shed.settings["factors"]["cover"] = cover = {"kind": "survey", "value": "cover"}
+    shed.settings["maps"] = {"bulk_density": 1.0}
+    assert shed.run().summary.map.tonnes_yr is None
+    cover["shares"] = {"bare": 0.1, "forest": 0.9}
+    applied = pipeline.apply(shed.out, shed.save(), tmp_path / "applied")
+    for found in (applied.summary.map, shed.run().summary.map):
+        assert found.mean_rate == pytest.approx(2)
+        assert found.tonnes_yr == pytest.approx(2 * 10 * 210)  # mm, t/ha in a mm, ha
+
+
+@pytest.mark.parametrize("name", ["svm", "linear"])
+def test_the_map_of_a_model_that_fits_no_mean_averages_the_measured_rates(shed, name):
+    shed.pins["rate"] = np.random.default_rng(0).lognormal(1, 1.1, 30)
+    shed.settings["models"]["use"] = [name]
+    shed.run()
+    assert erosion(shed)[shed.rows, shed.cols].mean() == pytest.approx(shed.pins["rate"].mean())

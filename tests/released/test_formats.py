@@ -67,8 +67,10 @@ def test_a_format_1_model_is_trained_again_and_draws_the_map_that_it_drew(shed, 
     found = result.summary.map
     expected = json.loads(stored.with_name("maps.json").read_text("utf-8"))[found.model]
     figures = [found.mean_rate, *found.mean_bounds, found.share_applicable]
-    assert figures == pytest.approx(expected, rel=5e-3)
-    assert abs(float(re.search(r"moved by (\S+)", result.warnings[-1])[1])) < 0.01
+    # The models have since been corrected for bias, which moves them by a little of their error.
+    assert figures == pytest.approx(expected, abs=0.15 * found.skill.repeated.rmse)
+    moved = float(re.search(r"moved by (\S+)", result.warnings[-1])[1])
+    assert moved == pytest.approx(found.mean_rate - expected[0], abs=0.02)
 
 
 def test_a_format_1_model_with_another_seed_is_not_refused(shed, tmp_path):

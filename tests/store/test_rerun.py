@@ -239,3 +239,15 @@ def test_headers_and_the_sidecars_of_links_count(shed, tmp_path):
         roads = shed.with_every_kind().folder / "roads.shp"
         roads.symlink_to(roads.rename(tmp_path / "0f3a"))
         assert "roads.prj" in [file.name for file in members(roads)]
+
+
+def test_one_project_never_replaces_anothers_result(shed, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    first = shed.save()
+    second = shutil.copytree(shed.folder, tmp_path / "north")
+    third = shutil.copytree(shed.folder, tmp_path / "2024" / "north")
+    before = contents(pipeline.run(first).folder)
+    for project, name in [(second, "north"), (third, "north-2"), (second, "north")]:
+        assert pipeline.run(project).folder == Path("outputs", f"project-{name}")
+    assert before.items() < contents(tmp_path / "outputs").items()
+    assert pipeline.run(first).unchanged

@@ -8,7 +8,7 @@ import numpy as np
 from pipeline.factors.site_table import Sites
 from pipeline.models.trained.applicability import Applicability
 from pipeline.models.trained.interval import Interval
-from pipeline.models.trained.map_model import MapModel
+from pipeline.models.trained.map_model import MapModel, without_shares
 from pipeline.models.trained.recipe import Recipe
 
 if TYPE_CHECKING:
@@ -45,7 +45,8 @@ class Predictor:
         They are at the sites, and at places made by mixing the sites' factors, where two fits
         differ most.
         """
-        sites = self.sites
+        sites = without_shares(self.sites)
+        model = MapModel.of(self.models[self.recipe.model], sites)
         mixed = [np.roll(column, 1 + index) for index, column in enumerate(sites.values.T)]
         values = np.vstack([sites.values, np.column_stack(mixed)])
-        return self.map_model().forecast(values, np.tile(sites.local_xy, (2, 1))).rate
+        return model.forecast(values, np.tile(sites.local_xy, (2, 1))).rate
