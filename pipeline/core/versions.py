@@ -5,7 +5,7 @@ import platform
 from functools import cache
 from pathlib import Path
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"
 LIBRARIES = (
     "numpy scipy pandas scikit-learn numba rasterio geopandas pyogrio fiona shapely pyproj "
     "pyflwdir python-calamine matplotlib"
