@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 import rasterio
 from scipy.spatial.distance import cdist, pdist
@@ -113,6 +114,7 @@ def test_applicability_follows_the_published_index(shed):
 
 def test_a_class_that_no_site_has_and_heights_far_past_the_sites_are_outside(shed):
     shed.heights[:3, :40] += 2000
+    shed.settings["dem"] = {"path": "dem.tif", "highest_cliff": 3100}
     write_raster(shed.folder / "dem.tif", shed.heights)
     shapes = [box(0, 0, 1500, 1400), box(1470, 0, 1500, 1400), box(0, 1360, 1470, 1400)]
     write_layer(shed.folder / "rock.gpkg", shapes, rock=["shale", "basalt", "tuff"])
@@ -132,6 +134,7 @@ def test_zones_and_empty_cells_account_for_the_whole_watershed(shed):
         "mask": ["lake.gpkg", "slide.shp"],
         "bulk_density": 1.4,
     }
+    shed.settings["factors"]["cover"]["shares"] = {"bare": 0.2, "natural": 0.7, "remediated": 0.1}
     shed.settings["pins"]["outside"] = "skip"
     write_layer(shed.folder / "boundary.gpkg", [box(0, 0, 1600, 1400)])
     write_layer(shed.folder / "lake.gpkg", [box(100, 100, 300, 200)])
@@ -186,6 +189,7 @@ def test_a_weak_map_model_is_not_hidden_by_a_strong_other(shed):
 def test_the_sea_floor_is_neither_applicable_nor_proposed(shed):
     shed.pins = shed.pins[shed.cols < 100]
     shed.heights[:, 100:] -= 3000
+    shed.settings["dem"] = {"path": "dem.tif", "highest_cliff": 3100}
     write_raster(shed.folder / "dem.tif", shed.heights)
     del shed.settings["factors"]["elevation"], shed.settings["new_sites"]
     found = shed.run().record["map"]
@@ -219,20 +223,19 @@ def test_a_factor_made_from_the_sites_is_scored_as_a_cell_would_have_it(shed):
     assert scores["map"]["rmse"] > 1.5
 
 
-def test_clustered_sites_give_a_wider_interval_away_from_them(shed):
-    rng = np.random.default_rng(0)
-    shed.rows, shed.cols = np.repeat(rng.integers(10, 130, (2, 10)), 3, axis=1) + np.resize(
-        [0, 1, 2], 30
-    )
-    shed.pins["x"], shed.pins["y"] = (axis[shed.rows, shed.cols] for axis in centres(shed.shape))
-    shed.pins["rate"] = np.repeat(rng.uniform(20, 40, 10), 3) + rng.normal(0, 0.1, 30)
-    shed.settings["factors"] = {"z": {"kind": "idw", "value": "tag"}}
-    shed.pins["tag"] = np.repeat(np.arange(10.0), 3)
+def test_sites_along_a_road_give_a_wider_interval_away_from_them(shed):
+    along = np.arange(60)
+    x, y = centres(shed.shape)
+    rows, cols = np.full(60, 20), 10 + 2 * along
+    rate = 30 + 10 * np.sin(along / 3)
+    shed.pins = pd.DataFrame({"site": along, "x": x[rows, cols], "y": y[rows, cols], "rate": rate})
     shed.settings["models"]["use"] = ["rf"]
+    write_raster(shed.folder / "east.tif", x - x.min())
+    shed.settings["factors"] = {"east": {"kind": "raster", "path": "east.tif"}}
     scores = shed.run().record["map"]["skill"]
     assert scores["spatial"]["rmse"] > 2 * scores["repeated"]["rmse"]
     width = erosion(shed, "_high") - erosion(shed, "_low")
-    assert np.median(width) > 1.5 * width[shed.rows, shed.cols].max()
+    assert np.median(width) > 1.5 * width[rows, cols].max()
 
 
 def test_slope_classes_and_values_that_no_site_has_are_outside(shed):
