@@ -16,7 +16,6 @@ _SUMMARY = re.compile(
 )
 _DEVIATION = re.compile(r"(?:.* )?s\.?d\.?(?:[ :(].*)?")
 _SAME_AS_ABOVE = ("", '"', "〃", "同上", "ditto")
-_UNIT_CELL = re.compile(rf"[(\[]?(?:{UNIT})[)\]]?")
 
 
 def named(words: str) -> re.Pattern[str]:
@@ -92,13 +91,3 @@ def first_row(table: Table) -> list[str]:
     """Returns the `label_key` of each cell in the first row, or blanks if there is no row."""
     first = table.take(np.arange(len(table)) == 0)
     return [label_key("".join(first.text(at))) for at in range(len(table.columns))]
-
-
-def without_unit_row(table: Table) -> tuple[Table, list[str]]:
-    """Takes off a row of units under the header, and gives each column's."""
-    cells = first_row(table)
-    has_unit = any(_UNIT_CELL.fullmatch(cell) for cell in cells)
-    has_number = any(cell[:1].isdigit() for cell in cells)
-    if has_unit and not has_number:
-        return table.take(np.arange(1, len(table))), cells
-    return table, [""] * len(cells)
