@@ -155,20 +155,20 @@ def test_every_kind_of_quantity_is_searched_for_codes(shed):
     coarse[:3, :3] = 255
     write_raster(shed.folder / "a.tif", coarse, Affine(37, 0, WEST - 50, 0, -37, NORTH + 50))
     shapes = [box(0, 0, 20, 20), box(20, 0, 700, 1400), box(700, 0, 1500, 1400)]
-    write_layer(shed.folder / "b.gpkg", shapes, clay=[-99, 20, 30])
+    write_layer(shed.folder / "b.gpkg", shapes, clay=[-1, 20, 30])
     write_layer(shed.folder / "c.gpkg", shapely.centroid(shapes), rain=[0, 2100, 2900])
-    shed.pins["d"] = [999, *range(29)]
+    shed.pins["d"] = [255, *range(29)]
     factors = shed.settings["factors"]
     factors["a"] = {"kind": "raster", "path": "a.tif"}
     factors["b"] = {"kind": "polygons", "path": "b.gpkg", "value": "clay", "categorical": False}
     factors["c"] = {"kind": "idw", "path": "c.gpkg", "value": "rain"}
     factors["d"] = {"kind": "survey", "value": "d"}
-    fixes = r"(?s)a\.nodata = 255.*b\.nodata = -99.*c\.nodata.*pins\.nodata = 999"
+    fixes = r"(?s)a\.nodata = 255.*b\.nodata = -1.*c\.nodata.*pins\.nodata = 255"
     with pytest.raises(InputError, match=fixes):
         shed.load()
-    for name, code in (("a", 255), ("b", -99), ("c", 0)):
+    for name, code in (("a", 255), ("b", -1), ("c", 0)):
         factors[name]["nodata"] = code
-    shed.settings["pins"] |= {"nodata": 999, "outside": "skip"}
+    shed.settings["pins"] |= {"nodata": 255, "outside": "skip"}
     assert np.nanmax(shed.cells("a")) <= 100
     assert shed.cells("c").min() >= 2100
 
