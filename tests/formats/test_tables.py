@@ -201,11 +201,13 @@ def test_a_table_is_read_right_or_asks_for_its_decimal_mark(
 
     table = read(folder, content, ["site", "v"], decimal=marks[1])
     assert table.text("site").tolist() == sites
-    assert table.numbers("v").tolist() == values
+    # Any number may be drawn here, 99999 too. Codes for missing data have their own tests.
+    assert table.numbers("v", outlying_codes=False).tolist() == values
     if marks[0] == "." and delimiter == ",":
         return  # between commas, 1.234 is taken at its word
     try:
-        assert read(folder, content, ["site", "v"]).numbers("v").tolist() == values
+        table = read(folder, content, ["site", "v"])
+        assert table.numbers("v", outlying_codes=False).tolist() == values
     except InputError as error:
         assert "pins.decimal" in str(error)
 
