@@ -6,6 +6,7 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from pipeline.core.runner import Runner
+from pipeline.evaluation.evidence import Evidence, examine
 from pipeline.evaluation.study import Study, run_study
 from pipeline.evaluation.training import ready_to_map, train
 from pipeline.export.comparison import write_comparison
@@ -28,9 +29,11 @@ def run_stages(request: Request, out: Path, runner: Runner) -> RecordFile[RunRec
     with open_output(out, "run", reading.provenance.input_files) as folder, threadpool_limits(1):
         with runner.stage("Comparing models"):
             study = run_study(reading.inputs, runner, cache_in(folder))
-            evidence = (study.training, study.calibration)
-            model = store_model(folder, evidence, partial(train, *evidence))
-        return _map_and_report(reading, model, study, folder, runner)
+            basis = (study.training, study.calibration)
+            model = store_model(folder, basis, partial(train, *basis))
+            unit_m = reading.inputs.area.grid.unit_m
+            evidence = examine(study, model.predictor, unit_m, runner, cache_in(folder))
+        return _map_and_report(reading, model, study, evidence, folder, runner)
 
 
 def apply_stages(run: Path, request: Request, out: Path, runner: Runner) -> RecordFile[RunRecord]:
@@ -42,18 +45,23 @@ def apply_stages(run: Path, request: Request, out: Path, runner: Runner) -> Reco
         model, notes = ready_to_map(stored, reading.inputs.scan.sample_points(), runner)
     with open_output(out, "apply", reading.provenance.input_files) as folder, threadpool_limits(1):
         model = store_model(folder, model, lambda: model)
-        return _map_and_report(reading.with_notes(notes), model, None, folder, runner)
+        return _map_and_report(reading.with_notes(notes), model, None, None, folder, runner)
 
 
 def _map_and_report(
-    reading: Reading, model: TrainedModel, study: Study | None, folder: OutputFolder, runner: Runner
+    reading: Reading,
+    model: TrainedModel,
+    study: Study | None,
+    evidence: Evidence | None,
+    folder: OutputFolder,
+    runner: Runner,
 ) -> RecordFile[RunRecord]:
     inputs = reading.inputs
     with runner.stage("Drawing maps"):
         maps = make_maps(inputs, model.predictor, study.unseen if study else None, folder, runner)
         decisions = decide(inputs, model, maps)
     with runner.stage("Writing the report"):
-        record = write_results(Results(reading, study, maps, decisions), folder, runner)
+        record = write_results(Results(reading, study, evidence, maps, decisions), folder, runner)
     return folder.commit(record, runner.seconds)
 
 

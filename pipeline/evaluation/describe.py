@@ -9,7 +9,6 @@ import pandas as pd
 from pipeline.evaluation.significance import rank_sum_p
 from pipeline.factors.site_table import Sites
 from pipeline.models.trained.recipe import Recipe
-from pipeline.store.record import Driver
 
 MOST_COMPARED = 20  # Only the largest classes are compared, since pairs grow with the square.
 
@@ -52,26 +51,3 @@ def regression_table(sites: Sites, linear: Recipe) -> pd.DataFrame:
         for level, number in zip(column.levels or [None], numbers, strict=False):
             rows.append((column.name, coefficient, level, number))
     return pd.DataFrame(rows, columns=["term", "coefficient", "level", "level_number"])
-
-
-def drivers(sites: Sites, importance: pd.DataFrame, rmse: float) -> list[Driver]:
-    """Up to three factors that matter, each with where the rates are highest and lowest."""
-    found = []
-    for name in importance["factor"][importance["permutation"] > 0.01 * rmse][:3]:
-        index = sites.names.index(name)
-        column = sites.columns[index]
-        groups = _rates_by_class(sites, index) if column.labels else _by_thirds(sites, index)
-        solid = {label: rates for label, rates in groups.items() if len(rates) >= 3}
-        ranked = sorted((float(rates.mean()), label) for label, rates in solid.items())
-        if len(ranked) > 1:
-            found.append(Driver(factor=name, lowest=ranked[0], highest=ranked[-1]))
-    return found
-
-
-def _by_thirds(sites: Sites, index: int) -> dict[str, np.ndarray]:
-    values, unit = sites.values[:, index], sites.columns[index].unit
-    cuts = np.unique([float(f"{cut:.3g}") for cut in np.quantile(values, [1 / 3, 2 / 3])])
-    low, high = (f"{cut:,.10g} {unit}".strip() for cut in cuts[[0, -1]])
-    third = (values > cuts[0]).astype(int) + (values > cuts[-1])
-    labels = (f"up to {low}", f"between {low} and {high}", f"over {high}")
-    return {label: sites.measured[third == k] for k, label in enumerate(labels)}

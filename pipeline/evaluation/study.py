@@ -14,7 +14,7 @@ from pipeline.evaluation.spatial import spatial_folds
 from pipeline.evaluation.splits import Split, groupings, repeated_folds
 from pipeline.evaluation.training import Calibration, training_set
 from pipeline.evaluation.trials import Trials, try_models
-from pipeline.evaluation.validation import cautions, skill, validation_table
+from pipeline.evaluation.validation import cautions, validation_table
 from pipeline.factors.site_table import Sites
 from pipeline.inputs.loading import Inputs
 from pipeline.models.trained.recipe import Recipe
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Study:
     unseen: dict[str, np.ndarray]  # each model's prediction of each site, by fits without it
+    residuals: np.ndarray  # each site's measured rate less the map's, by fits without it
     tables: dict[str, pd.DataFrame]  # to be written, by file name
     tree: "Node | None"
     findings: Findings
@@ -52,19 +53,20 @@ def run_study(inputs: Inputs, runner: Runner, cache: Cache = uncached) -> Study:
         scored |= rusle_trials(sites, splits, inputs.rusle_at_sites)
     validation = validation_table(sites, Trials(splits, scored), project.validation.seed)
     importance = forest_importance(sites, recipe_of(project, "rf"), splits, runner, cache)
-    ranked_factors = importance_table(sites, importance)
-    findings = _findings(sites, validation, ranked_factors, use)
+    findings = _findings(sites, validation, use)
 
     unseen = {name: trials.unseen(name).mean(axis=0) for name in use}
+    residuals = sites.measured - map_trials.held_out(splits, "repeated").rate.mean(axis=0)
     tables = {
-        "sites": site_table(sites, unseen, inputs.rusle_at_sites),
+        "sites": site_table(sites, unseen, residuals, inputs.rusle_at_sites),
         "validation": validation,
-        "importance": ranked_factors,
+        "importance": importance_table(sites, importance),
         **_papers_tables(project, sites, trials),
     }
     node_purity = dict(zip(sites.names, importance["node_purity"].tolist(), strict=True))
     return Study(
         unseen=unseen,
+        residuals=residuals,
         tables=tables,
         tree=_papers_tree(project, sites),
         findings=findings,
@@ -93,7 +95,7 @@ def plan_splits(settings: ValidationSettings, sites: Sites, cells: np.ndarray) -
 
 
 def site_table(
-    sites: Sites, unseen: dict[str, np.ndarray], rusle: np.ndarray | None
+    sites: Sites, unseen: dict[str, np.ndarray], residuals: np.ndarray, rusle: np.ndarray | None
 ) -> pd.DataFrame:
     """The sites in the user's order, with their factors and what each model predicted."""
     x, y = sites.xy.T
@@ -102,6 +104,7 @@ def site_table(
     columns |= {f"pred_{model}": predicted for model, predicted in unseen.items()}
     if rusle is not None:
         columns["pred_rusle"] = rusle
+    columns["residual"] = residuals
     return pd.DataFrame(columns).iloc[sites.file_order].reset_index(drop=True)
 
 
@@ -125,20 +128,13 @@ def _papers_tree(project: Project, sites: Sites) -> "Node | None":
     return recipe_of(project, "tree").fit(sites).describe(sites.names)
 
 
-def _findings(
-    sites: Sites, validation: pd.DataFrame, importance: pd.DataFrame, use: tuple[str, ...]
-) -> Findings:
+def _findings(sites: Sites, validation: pd.DataFrame, use: tuple[str, ...]) -> Findings:
     scores = validation.query("scheme == 'repeated'").sort_values("rmse").set_index("model")
     best = next(model for model in scores.index if model in use)
-    drivers = []
-    # Without skill, whichever factor comes first does so by chance.
-    if skill(validation, use, "repeated") != "none":
-        drivers = describe.drivers(sites, importance, scores.loc[best, "rmse"])
     return Findings(
         sites=len(sites),
         measured=(sites.measured.min(), sites.measured.mean(), sites.measured.max()),
         best=best,
         scores=scores.to_dict("index"),
         cautions=cautions(validation, use),
-        drivers=drivers,
     )

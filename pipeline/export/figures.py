@@ -9,9 +9,11 @@ import pandas as pd
 import shapely
 
 from pipeline.core.grid import Grid
+from pipeline.evaluation.evidence import Evidence
 from pipeline.evaluation.study import Study
 from pipeline.export import charts
 from pipeline.export.canvas import Sketch
+from pipeline.export.evidence_charts import MOST_PANELS, effects_chart, residuals_chart
 from pipeline.export.map_charts import Backdrop, Panel, map_chart
 from pipeline.export.qgis import MapLayer
 from pipeline.export.styles import Classes, Ramp
@@ -68,7 +70,7 @@ class MapSketcher:
         proposed = self.proposed if name == "erosion" else None
         west, south, east, north = self.grid.bounds
         on_map = ((self.sites >= (west, south)) & (self.sites <= (east, north))).all(axis=1)
-        backdrop = Backdrop(self.grid, shade, self._rings(), self.sites[on_map], proposed)
+        backdrop = Backdrop(self.grid, shade, self.rings(), self.sites[on_map], proposed)
         return Sketch(name, map_chart, (panels, backdrop, columns))
 
     @property
@@ -78,7 +80,8 @@ class MapSketcher:
     def _columns(self, panels: int) -> int:
         return 2 if (panels, self.most_columns) == (4, 3) else min(panels, self.most_columns)
 
-    def _rings(self) -> list[np.ndarray]:
+    def rings(self) -> list[np.ndarray]:
+        """The outline's rings, simplified for drawing."""
         if self.outline is None:
             return []
         simple = shapely.simplify(self.outline, self.grid.width * self.grid.cell_x / 3000)
@@ -131,3 +134,11 @@ def study_sketches(maps: MapSketcher, study: Study, rates: Ramp) -> Iterator[Ske
     yield Sketch("importance", charts.bars, (list(importance["factor"]), panels))
     if study.tree:
         yield Sketch("tree", tree_chart, (study.tree, rates))
+
+
+def evidence_sketches(maps: MapSketcher, evidence: Evidence, unit: str) -> Iterator[Sketch]:
+    """The largest effects, and the residuals."""
+    if evidence.effects:
+        yield Sketch("effects", effects_chart, (evidence.effects[:MOST_PANELS], unit))
+    data = (evidence.residuals, evidence.variogram, maps.rings(), unit, maps.grid.unit_m)
+    yield Sketch("residuals", residuals_chart, data)

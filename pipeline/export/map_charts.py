@@ -97,7 +97,7 @@ def _draw_map(axes: Axes, panel: Panel, backdrop: Backdrop, size: tuple[int, int
         for rank, place in enumerate(backdrop.proposed, 1):
             box = {"fc": "white", "ec": "none", "alpha": 0.8, "pad": 0.8}
             axes.annotate(str(rank), place, (5, 2), textcoords="offset points", bbox=box)
-    _scale_bar(axes, (east - west) * backdrop.grid.unit_m)
+    scale_bar(axes, (east - west) * backdrop.grid.unit_m)
 
 
 class Pixels(Artist):
@@ -153,7 +153,8 @@ def _colour_map(ramp: Ramp) -> LinearSegmentedColormap:
     return LinearSegmentedColormap.from_list("", ramp.colours())
 
 
-def _scale_bar(axes: Axes, width_m: float) -> None:
+def scale_bar(axes: Axes, width_m: float) -> None:
+    """Draw a scale bar and north below a map that is `width_m` across."""
     decade = 10 ** math.floor(math.log10(width_m / 3))
     length = max(step * decade for step in (1, 2, 5) if step * decade <= width_m / 3)
     below = -0.09 * DPI / axes.bbox.height

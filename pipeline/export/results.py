@@ -6,10 +6,17 @@ from itertools import chain
 import pandas as pd
 
 from pipeline.core.runner import Runner
+from pipeline.evaluation.evidence import Evidence
 from pipeline.evaluation.study import Study
 from pipeline.export import layers
 from pipeline.export.documents import write_documents
-from pipeline.export.figures import MapSketcher, erosion_sketches, factor_sketches, study_sketches
+from pipeline.export.figures import (
+    MapSketcher,
+    erosion_sketches,
+    evidence_sketches,
+    factor_sketches,
+    study_sketches,
+)
 from pipeline.export.qgis import MapLayer
 from pipeline.export.styles import Ramp
 from pipeline.inputs.request import Reading
@@ -25,13 +32,15 @@ class Results:
 
     reading: Reading
     study: Study | None  # None where an earlier model was applied
+    evidence: Evidence | None  # likewise
     maps: Maps
     decisions: Decisions
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
         study_tables = self.study.tables if self.study else {}
-        return self.reading.inputs.tables | self.decisions.tables | study_tables
+        evidence_tables = self.evidence.tables if self.evidence else {}
+        return self.reading.inputs.tables | self.decisions.tables | study_tables | evidence_tables
 
     @property
     def new_sites(self) -> pd.DataFrame | None:
@@ -51,6 +60,7 @@ def write_results(results: Results, folder: OutputFolder, runner: Runner) -> Run
     sketches = chain(
         erosion_sketches(sketcher, results.decisions.zones, rates.unit),
         study_sketches(sketcher, results.study, rates) if results.study else (),
+        evidence_sketches(sketcher, results.evidence, rates.unit) if results.evidence else (),
         factor_sketches(sketcher),
     )
     record = _record(results)
@@ -70,7 +80,7 @@ def _record(results: Results) -> RunRecord:
             "understood": inputs.summaries,
             "routed": bool(inputs.derived),
             "warnings": results.reading.notes,
-            "findings": results.study.findings if results.study else None,
+            "findings": results.evidence.findings if results.evidence else None,
             "map": results.decisions.summary,
             "rasters": results.maps.rasters.files,
         }

@@ -15,7 +15,7 @@ from pipeline.factors import settings_of
 from pipeline.project.settings import Project
 
 # The columns of sites.csv that are not factors.
-RESERVED = re.compile(r"site|x|y|measured|pred_.*", re.IGNORECASE)
+RESERVED = re.compile(r"site|x|y|measured|residual|pred_.*", re.IGNORECASE)
 TOP_LEVEL_KEYS = ("title", "dem", "boundary")
 # The hint for each common slip, by a pattern in tomllib's message or in the line at fault.
 HINTS = {

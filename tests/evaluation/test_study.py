@@ -48,8 +48,6 @@ def test_the_factors_behind_the_target_are_found(shed):
     found = study(shed.with_every_kind())
     assert found.findings.cautions == []
     assert set(found.tables["importance"]["factor"][:2]) == {"elevation", "cover"}
-    cover = next(d for d in found.findings.drivers if d.factor == "cover")
-    assert cover.highest == (pytest.approx(shed.pins["rate"][::3].mean()), "bare")
 
 
 def test_the_baselines_and_spread_meet_their_closed_forms(shed):
