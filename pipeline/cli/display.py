@@ -16,6 +16,7 @@ from pipeline.core.errors import counted, listed
 from pipeline.core.names import for_terminal
 from pipeline.core.runner import Progress
 from pipeline.models import model_title
+from pipeline.planning.sentences import how_much
 
 if TYPE_CHECKING:
     from pipeline.api.result import ComparisonResult, RunResult
@@ -71,8 +72,8 @@ def mapped(result: "RunResult") -> None:
             model = model_title(run.map.model)
             _say([f"The erosion map is the {model} without knowing {listed(run.map.surveyed)}.\n"])
     _say(f"{caution}\n" for caution in run.map.cautions)
-    mean = f"The map averages {_figure(run.map.mean_rate)} {run.unit}"
-    _say([f"{mean}; {run.map.share_applicable:.0%} of it is like the pin sites."])
+    _say(how_much(run))
+    _say([f"{run.map.share_applicable:.0%} of the map is like the pin sites."])
     _places(result.folder, {"Report": "report.html", "QGIS": "erosion.qgz", "Maps": "maps"})
 
 

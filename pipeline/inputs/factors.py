@@ -8,6 +8,7 @@ from pipeline.factors.base import Factor
 from pipeline.factors.context import Context
 from pipeline.factors.derived_layer import DerivedLayer
 from pipeline.factors.interpolated import sharing_weights
+from pipeline.factors.layer_source import LayerSource
 from pipeline.field.pins import Pins
 from pipeline.formats import units
 from pipeline.formats.summary import Summary
@@ -20,6 +21,7 @@ class LoadedFactors:
 
     factors: dict[str, Factor]
     rusle: Factor | None
+    zones: Factor | None  # the classes by which totals are given
     summaries: list[Summary]
     notes: list[str]
     derived: list[DerivedLayer]
@@ -42,9 +44,14 @@ def load_factors(project: Project, context: Context, problems: Problems) -> Load
         elif settings.kind == "rusle" and rusle:
             factors[name] = rusle
     _check_roles(project, factors, problems)
+    zones = _load_zones(project, factors, context, problems)
+    if zones:
+        described.append(zones)
+        zones = zones.without_description()
     return LoadedFactors(
         factors=factors,
         rusle=rusle,
+        zones=zones,
         summaries=[summary for factor in described for summary in factor.summaries],
         notes=[note for factor in described for note in factor.notes],
         derived=[layer for factor in described for layer in factor.derived],
@@ -115,6 +122,18 @@ def _load_rusle(
     with problems.collect():
         return load_rusle(project.rusle, factors, unit, tonnes_a_hectare, context)
     return None
+
+
+def _load_zones(
+    project: Project, factors: Mapping[str, Factor], context: Context, problems: Problems
+) -> Factor | None:
+    """A layer of zones is read as a factor would be, but no model sees it."""
+    if isinstance(project.maps.zones, LayerSource):
+        with problems.collect():
+            return project.maps.zones.as_factor(categorical=True).load("maps.zones", context)
+        return None
+    factor = factors.get(project.zones or "")
+    return factor if factor and factor.at else None
 
 
 def _failed(name: str, project: Project, loaded: Mapping[str, Factor]) -> bool:

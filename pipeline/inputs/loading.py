@@ -33,6 +33,7 @@ class Inputs:
     terrain: Terrain
     factors: dict[str, Factor]
     sites: Sites
+    zones: Factor | None  # the classes by which totals are given
     rusle: Factor | None
     rusle_at_sites: np.ndarray | None
     notes: list[str]
@@ -65,12 +66,6 @@ class Inputs:
     def tonnes_a_hectare(self) -> float | None:
         """The t/ha/yr in one unit of the rates, or None where that is unknown."""
         return units.t_ha_yr(self.sites.unit, self.project.maps.bulk_density)
-
-    @property
-    def zones(self) -> Factor | None:
-        """The mapped factor by whose classes the results are totalled, if there is one."""
-        factor = self.factors.get(self.project.zones or "")
-        return factor if factor and factor.at else None
 
     @property
     def sites_above_sea(self) -> bool:
@@ -139,6 +134,7 @@ def load_inputs(
         terrain=terrain,
         factors=loaded.factors,
         sites=sites,
+        zones=loaded.zones,
         rusle=loaded.rusle,
         rusle_at_sites=rusle_at_sites,
         notes=_distinct(notes),

@@ -45,7 +45,7 @@ class Drawing:
 
     @property
     def files(self) -> Sequence[MapFile]:
-        raise NotImplementedError
+        return ()
 
     @property
     def reads_dem(self) -> bool:
@@ -59,6 +59,10 @@ class Drawing:
 
     def draw(self, places: Places) -> Drawn:
         raise NotImplementedError
+
+    def thinned(self, samples: Arrays) -> Arrays:
+        """Those to keep of the samples so far, so that they do not grow with the grid."""
+        return samples
 
 
 def values_of(factor: Factor, places: Places) -> np.ndarray:

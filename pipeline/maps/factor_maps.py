@@ -13,6 +13,7 @@ from pipeline.terrain.horn import hillshade
 
 HILLSHADE = "maps/hillshade.tif"
 RUSLE = "maps/rusle.tif"
+ZONES = "maps/zones.tif"
 FACTOR_GROUP = "Factors"
 
 
@@ -66,6 +67,10 @@ def factor_maps(factors: Mapping[str, Factor]) -> list[FactorMap]:
             file = MapFile(path, name, FACTOR_GROUP, factor.palette, factor.unit, classes)
             maps.append(FactorMap.of(file, factor))
     return maps
+
+
+def zones_map(zones: Factor) -> FactorMap:
+    return FactorMap.of(MapFile(ZONES, "Zones", "", "category", classes=zones.levels), zones)
 
 
 def rusle_map(rusle: Factor) -> FactorMap:

@@ -8,12 +8,22 @@ import numpy as np
 from pipeline.core.errors import InputError, listed
 from pipeline.core.runner import Runner
 from pipeline.factors.base import DEM
+from pipeline.factors.layer_source import LayerSource
 from pipeline.inputs.loading import Inputs
+from pipeline.maps.cell_model import CellModel
 from pipeline.maps.drawing import Drawing
 from pipeline.maps.erosion_maps import EROSION, ErosionMaps, ErosionTotals
-from pipeline.maps.factor_maps import Hillshade, factor_maps, rusle_map
+from pipeline.maps.factor_maps import (
+    ZONES,
+    Hillshade,
+    factor_maps,
+    factor_path,
+    rusle_map,
+    zones_map,
+)
 from pipeline.maps.idw_maps import IdwMaps
 from pipeline.maps.tiles import Rasters, draw_maps
+from pipeline.maps.zone_totals import ZoneTotalling, ZoneTotals
 from pipeline.models.trained.predictor import Predictor
 from pipeline.store.folder import OutputFolder
 
@@ -22,6 +32,8 @@ from pipeline.store.folder import OutputFolder
 class Maps:
     rasters: Rasters
     erosion: ErosionTotals
+    zones: ZoneTotals
+    zones_raster: str | None  # the path of the map of the zones
     empty_km2: dict[str, float]  # of the watershed that has no rate, by cause
 
 
@@ -34,21 +46,39 @@ def make_maps(
 ) -> Maps:
     """`unseen` has each model's cross-validated rates at the sites, where there was a study."""
     mapped = {name: factor for name, factor in inputs.factors.items() if factor.at}
-    erosion = ErosionMaps(predictor, mapped, inputs.zones)
-    drawings: list[Drawing] = [erosion]
+    model = CellModel.of(predictor, inputs.factors)
+    erosion = ErosionMaps(model, mapped)
+    zones = ZoneTotalling(model, inputs.zones)
+    drawings: list[Drawing] = [erosion, zones]
     if inputs.rusle:
         drawings.append(rusle_map(inputs.rusle))
     if unseen is not None:
         interpolated = {name: unseen[name] for name in inputs.project.idw_models}
         drawings.append(IdwMaps.of(inputs.sites, interpolated))
     drawings += factor_maps(mapped)
+    zones_raster = _zones_raster(inputs)
+    if inputs.zones and zones_raster == ZONES:
+        drawings.append(zones_map(inputs.zones))
     drawings.append(Hillshade())
     rasters = draw_maps(inputs.area, drawings, inputs.scan.digest, folder, runner)
     totals = erosion.totals(rasters.totals[erosion.totals_file])
     empty_km2 = _empty_km2(inputs, totals)
     if not rasters.statistics[EROSION].count:
         raise InputError(f"No cell has every factor. Values are missing in {listed(empty_km2)}.")
-    return Maps(rasters, totals, empty_km2)
+    return Maps(
+        rasters=rasters,
+        erosion=totals,
+        zones=zones.totals(rasters.totals[zones.totals_file]),
+        zones_raster=zones_raster,
+        empty_km2=empty_km2,
+    )
+
+
+def _zones_raster(inputs: Inputs) -> str | None:
+    project = inputs.project
+    if inputs.zones is None or project.zones is None:
+        return None
+    return ZONES if isinstance(project.maps.zones, LayerSource) else factor_path(project.zones)
 
 
 def _empty_km2(inputs: Inputs, totals: ErosionTotals) -> dict[str, float]:

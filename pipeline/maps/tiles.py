@@ -1,6 +1,5 @@
 """The tile loop: every map of a run in one pass, in memory that does not grow with the grid."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import astuple, dataclass
@@ -100,7 +99,7 @@ def _as_stored(drawings: Sequence[Drawing], folder: OutputFolder) -> Rasters:
     statistics = {}
     totals = {}
     for drawing in drawings:
-        step = folder.steps[drawing.files[0].path]
+        step = folder.steps[_written_by(drawing)[0]]
         for file, numbers in zip(drawing.files, step.statistics, strict=True):
             statistics[file.path] = Statistics(*numbers)
         if drawing.totals_file:
@@ -129,7 +128,7 @@ class _Writer:
         self.drawing = drawing
         self.folder = folder
         self.sums: Arrays = {}
-        self.samples: dict[str, list[np.ndarray]] = defaultdict(list)
+        self.samples: Arrays = {}
         self.tiffs = [
             stack.enter_context(closing(GeoTiff(folder.new(file.path), file, grid, size)))
             for file in drawing.files
@@ -140,8 +139,10 @@ class _Writer:
             tiff.add(blocks)
         for name, values in tile.sums.items():
             self.sums[name] = self.sums.get(name, 0) + values
-        for name, values in tile.samples.items():
-            self.samples[name].append(values)
+        if tile.samples:
+            parts = [self.samples, tile.samples] if self.samples else [tile.samples]
+            joined = {name: np.concatenate([part[name] for part in parts]) for name in tile.samples}
+            self.samples = self.drawing.thinned(joined)
 
     def finish(self) -> None:
         statistics = []
@@ -150,7 +151,6 @@ class _Writer:
             # An empty map's range is infinite, which JSON cannot hold.
             statistics.append(astuple(tiff.statistics) if tiff.statistics.count else ())
         if self.drawing.totals_file:
-            samples = {name: np.concatenate(parts) for name, parts in self.samples.items()}
-            write_arrays(self.folder.new(self.drawing.totals_file), self.sums | samples)
-        name = self.drawing.files[0].path
+            write_arrays(self.folder.new(self.drawing.totals_file), self.sums | self.samples)
+        name = _written_by(self.drawing)[0]
         self.folder.steps[name] = Step(key=self.folder.steps[name].key, statistics=statistics)

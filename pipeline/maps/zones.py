@@ -1,4 +1,4 @@
-"""Two maps summed by zone."""
+"""The zones of a map, and maps summed by zone."""
 
 import math
 from dataclasses import dataclass
@@ -7,14 +7,20 @@ import numpy as np
 
 from pipeline.core.compiled import kernel
 from pipeline.factors.base import Factor, labels_by_value
+from pipeline.factors.places import Places
+from pipeline.maps.drawing import values_of
 
 WHOLE_AREA = ("all",)  # the one zone of a map that has none
+# So many cells stand for the map in its ranges, unless that leaves a zone too few.
+SAMPLED_CELLS = 1200
+FEWEST_IN_ZONE = 12
 
 
 @dataclass(frozen=True)
 class ZoneSums:
     """For each zone that has any: the cells where both maps have a value, and each map's sum."""
 
+    numbers: np.ndarray
     labels: np.ndarray
     cells: np.ndarray
     first: np.ndarray
@@ -24,7 +30,8 @@ class ZoneSums:
     def of(cls, labels: tuple[str, ...], sums: np.ndarray) -> "ZoneSums":
         """From the result of `sum_by_zone`, added up over the tiles."""
         has_cells = sums[:, 0] > 0
-        return cls(np.array(labels, object)[has_cells], *sums[has_cells].T)
+        numbers = np.flatnonzero(has_cells)
+        return cls(numbers, np.array(labels, object)[numbers], *sums[numbers].T)
 
 
 def zone_labels(zones: Factor | None) -> tuple[str, ...]:
@@ -32,6 +39,18 @@ def zone_labels(zones: Factor | None) -> tuple[str, ...]:
     if zones is None:
         return WHOLE_AREA
     return labels_by_value(zones.levels, zones.classes) or WHOLE_AREA
+
+
+def zone_numbers(zones: Factor | None, places: Places) -> np.ndarray:
+    """Each cell's index in `zone_labels`."""
+    if zones is None:
+        return np.zeros(places.cells.shape, np.float32)
+    return values_of(zones, places)
+
+
+def sample_size(zones: Factor | None) -> int:
+    """How many cells of each zone stand for it."""
+    return max(SAMPLED_CELLS // len(zone_labels(zones)), FEWEST_IN_ZONE)
 
 
 def sum_by_zone(

@@ -6,10 +6,10 @@ import pandas as pd
 
 from pipeline.inputs.loading import Inputs
 from pipeline.maps.mapping import Maps
-from pipeline.models.trained.map_model import unknown_shares
 from pipeline.planning.new_sites import propose_sites
 from pipeline.planning.summary import summarise_map
-from pipeline.planning.totals import zone_table
+from pipeline.planning.tonnes import Tonnage
+from pipeline.planning.totals import rate_errors, totals_table, zone_means, zone_table
 from pipeline.store.model_file import TrainedModel
 from pipeline.store.record import MapSummary
 
@@ -17,25 +17,27 @@ from pipeline.store.record import MapSummary
 @dataclass(frozen=True)
 class Decisions:
     summary: MapSummary
+    totals: pd.DataFrame
     zones: pd.DataFrame
     new_sites: pd.DataFrame | None  # None where none were asked for
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
         """To be written, by file name."""
-        tables = {"zones": self.zones, "new_sites": self.new_sites}
+        tables = {"totals": self.totals, "zones": self.zones, "new_sites": self.new_sites}
         return {name: table for name, table in tables.items() if table is not None}
 
 
 def decide(inputs: Inputs, model: TrainedModel, maps: Maps) -> Decisions:
     project = inputs.project
     cell_area_m2 = inputs.area.grid.cell_area_m2
-    # The sites are no sample of the land, so their shares give no figure in tonnes.
-    is_known = not unknown_shares(model.predictor.sites.columns)
-    tonnes_a_hectare = inputs.tonnes_a_hectare if is_known else None
-    zones = zone_table(maps.erosion.zones, cell_area_m2, tonnes_a_hectare)
+    tonnage = Tonnage.of(model.predictor.sites, inputs.tonnes_a_hectare)
+    errors = rate_errors(model.predictor, maps.zones)
+    means = zone_means(maps.zones, errors, cell_area_m2, model.predictor.map_model().floor)
+    totals = totals_table(means, tonnage)
+    zones = zone_table(maps.zones.sums.labels, means, tonnage)
     new_sites = None
     if project.new_sites.count:
         sample = maps.erosion.sample
         new_sites = propose_sites(model.predictor, inputs.factors, project.new_sites, sample)
-    return Decisions(summarise_map(inputs, model, maps, zones), zones, new_sites)
+    return Decisions(summarise_map(inputs, model, maps, totals), totals, zones, new_sites)

@@ -23,9 +23,10 @@ from pipeline.store.record import MapSummary
 
 
 def summarise_map(
-    inputs: Inputs, model: TrainedModel, maps: Maps, zones: pd.DataFrame
+    inputs: Inputs, model: TrainedModel, maps: Maps, totals: pd.DataFrame
 ) -> MapSummary:
     sites = model.predictor.sites
+    present = totals.iloc[0]
     means = {path: statistics.mean for path, statistics in maps.rasters.statistics.items()}
     scenarios = [file for file in maps.rasters.files if file.group == SCENARIO_GROUP]
     return MapSummary(
@@ -34,16 +35,29 @@ def summarise_map(
         cautions=[*model.skill.cautions, *_cautions(sites, maps)],
         surveyed=[column.name for column in inputs.sites.columns if not column.mapped],
         assumed=_survey_shares(sites),
-        area_km2=zones["area_km2"].sum(),
+        area_km2=present["area_km2"],
         empty_km2=maps.empty_km2,
         zones=inputs.project.zones if inputs.zones else None,
         mean_rate=means[EROSION],
         mean_bounds=(means[EROSION_LOW], means[EROSION_HIGH]),
         rusle_mean=means.get(RUSLE),
         share_applicable=means[APPLICABILITY],
-        tonnes_yr=zones["tonnes_yr"].sum() if "tonnes_yr" in zones else None,
+        tonnes_yr=_number(present, "tonnes_yr"),
+        tonnes_period=_number(present, "tonnes_period"),
+        tonnes_range=_range(present, "tonnes"),
+        mean_range=_range(present, "mean"),
+        zones_raster=maps.zones_raster,
+        period=sites.period,
         scenarios={file.title: means[file.path] for file in scenarios},
     )
+
+
+def _number(row: pd.Series, name: str) -> float | None:
+    return None if pd.isna(row.get(name)) else row[name]
+
+
+def _range(row: pd.Series, name: str) -> tuple[float, float] | None:
+    return (row[f"{name}_low"], row[f"{name}_high"]) if f"{name}_low" in row else None
 
 
 def _survey_shares(sites: Sites) -> dict[str, dict[str, float]]:

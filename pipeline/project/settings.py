@@ -15,6 +15,7 @@ from pydantic import (
 from pipeline.core.errors import not_one_of
 from pipeline.factors import KINDS, settings_of
 from pipeline.factors.kind import FactorSettings
+from pipeline.factors.layer_source import LayerSource
 from pipeline.factors.rusle_settings import RusleSettings
 from pipeline.field.pins import PinSource
 from pipeline.formats.sources import FileSource, Settings, Source, as_list
@@ -29,6 +30,14 @@ def _factor_of_its_kind(table: Any, info: ValidationInfo) -> FactorSettings:
     if str(table["kind"]) not in KINDS:
         raise ValueError(not_one_of(str(table["kind"]), KINDS, "a kind of factor"))
     return settings_of(table["kind"]).model_validate(table, context=info.context)
+
+
+def _name_or_layer(value: Any, info: ValidationInfo) -> Any:
+    if isinstance(value, dict):
+        return LayerSource.model_validate(value, context=info.context)
+    if not isinstance(value, str | LayerSource | None):
+        raise ValueError('needs a factor\'s name, or { path = "zones.gpkg", value = "name" }.')
+    return value
 
 
 def _known_model(name: str) -> str:
@@ -73,7 +82,8 @@ class MapSettings(Settings):
 
     idw: ModelNames | None = None
     model: ModelName | None = None
-    zones: str | None = None
+    # A factor's name, or a layer of their own.
+    zones: Annotated[str | LayerSource | None, BeforeValidator(_name_or_layer)] = None
     mask: Annotated[tuple[Source, ...], BeforeValidator(as_list)] = ()
     bulk_density: float | None = Field(None, ge=0.1, le=2.7)  # g/cm3
 
@@ -141,7 +151,9 @@ class Project(Settings):
 
     @property
     def zones(self) -> str | None:
-        """The name of the factor by whose classes the results are totalled."""
+        """The name of the factor, or of the layer's column, by whose classes totals are given."""
+        if isinstance(self.maps.zones, LayerSource):
+            return self.maps.zones.value or "zone"
         return self.maps.zones or self.validation.stratify_by
 
     @property
@@ -151,7 +163,7 @@ class Project(Settings):
             "validation.stratify_by": self.validation.stratify_by,
             "maps.zones": self.maps.zones,
         }
-        return {key: name for key, name in named.items() if name is not None}
+        return {key: name for key, name in named.items() if isinstance(name, str)}
 
     def definition_of(self, name: str) -> dict[str, Any]:
         """Return the settings of a factor that must stay the same for a model to be applied."""

@@ -141,6 +141,10 @@ class MapSummary(Schema):
     tonnes_yr: float | None
     scenarios: dict[str, float]  # mean rates, by title
     period: Period | None = None  # that the rates stand for, where a field sheet gave them
+    zones_raster: str | None = None
+    mean_range: tuple[float, float] | None = None  # 90%, like every range
+    tonnes_range: tuple[float, float] | None = None
+    tonnes_period: float | None = None  # in place of `tonnes_yr`, for a period under a year
 
 
 class BaseRecord(Schema):

@@ -1,0 +1,43 @@
+"""A run's totals in words, the same in the terminal and the report. It loads no library."""
+
+from pipeline.core.errors import listed
+from pipeline.store.record import RunRecord
+
+
+def rounded(value: float, digits: int = 3) -> str:
+    """To so many figures, with no exponent."""
+    return f"{float(f'{value:.{digits}g}'):z,.12g}"
+
+
+def span(low: float, high: float) -> str:
+    return f"{rounded(low)} to {rounded(high)}"
+
+
+def how_much(run: RunRecord) -> list[str]:
+    """The mean rate and the tonnes, each with its range."""
+    found = run.map
+    mean = f"Over {rounded(found.area_km2)} km², the rate averages {rounded(found.mean_rate)} "
+    mean += run.unit
+    if found.assumed:
+        mean += f" if the land's {listed(found.assumed)} is like the sites'"
+    if found.mean_range:
+        mean += f" (90% range {span(*found.mean_range)})"
+    return [f"{mean}.", *_tonnes(run)]
+
+
+def _tonnes(run: RunRecord) -> list[str]:
+    found = run.map
+    if found.tonnes_range is None:
+        return []
+    when = "a year"
+    if found.period and not found.period.is_annual:
+        when = f"from {found.period}"
+    tonnes = found.tonnes_period if found.tonnes_yr is None else found.tonnes_yr
+    ends = span(*found.tonnes_range)
+    if tonnes is None:
+        name = next(iter(found.assumed))
+        return [
+            f"The slopes lose {ends} tonnes {when}, depending on the land's "
+            f"{listed(found.assumed)}. For one figure, give factors.{name} its shares or a map."
+        ]
+    return [f"The slopes lose about {rounded(tonnes)} tonnes {when} (90% range {ends})."]
