@@ -4,6 +4,7 @@ import base64
 import json
 import math
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from pipeline.models import model_title
+from pipeline.planning.sentences import how_much, rounded
 from pipeline.store.schema import Schema
 
 BULKY = ("sites", "predictions")
@@ -34,7 +36,7 @@ def write_report(
     pages.filters |= {
         "number": number,
         "like": like,
-        "rounded": lambda value: number(float(f"{value:.3g}")),
+        "rounded": rounded,
         "ratio": lambda value: like(value, 1),
         "percent": percent,
         "p_value": p_value,
@@ -42,6 +44,7 @@ def write_report(
         "embedded": _embedded,
         "settings": _settings,
     }
+    pages.globals["how_much"] = partial(how_much, record)
     rows = {name: table.to_dict("records") for name, table in tables.items() if name not in BULKY}
     page = pages.get_template(f"{template}.html.j2")
     with path.open("w", encoding="utf-8") as file:

@@ -1,11 +1,15 @@
 """A run's totals in words, the same in the terminal and the report. It loads no library."""
 
+import math
+
 from pipeline.core.errors import listed
 from pipeline.store.record import RunRecord
 
 
 def rounded(value: float, digits: int = 3) -> str:
-    """To so many figures, with no exponent."""
+    """To so many figures, with no exponent. A dash stands for no figure."""
+    if not math.isfinite(value):
+        return "–"
     return f"{float(f'{value:.{digits}g}'):z,.12g}"
 
 
