@@ -11,12 +11,17 @@ from pydantic import ValidationError
 
 from pipeline.core.errors import InputError
 from pipeline.field.pins import PinSource, Readings, read_pins
-from pipeline.field.pins.rates import read_rates
+from pipeline.field.pins.rates import read_pin_sheet, sheet_rates
 
 # 100 days apart, so that 1 mm a visit is UNIT mm/yr.
 D = [dt.date(2008, 9, 8) + dt.timedelta(100 * n) for n in range(8)]
 UNIT = 3.6525
 LONG = "date,site,pin,reading_mm,reset,notes\n"
+
+
+def read_rates(source, notes):
+    sheet = read_pin_sheet(source, notes)
+    return sheet_rates(sheet, np.arange(len(sheet.sites)), source, notes).sites
 
 
 def read(folder, text, **options):
@@ -33,7 +38,7 @@ def test_a_site_is_the_mean_of_its_pins(tmp_path):
     text = "site,pin,{0},{1},{2}\nA,1,50,53,56\n,2,50,49,lost\n,mean,50,51,56\nB,1,50,,\n"
     rates, notes = read(tmp_path, text, unit="mm")
     expected = ["A", UNIT, 2, 150, 2 * UNIT, "2008-09-08", "2009-03-27", 0, 1]
-    assert rates.iloc[0].tolist() == pytest.approx(expected)
+    assert rates.iloc[0, :9].tolist() == pytest.approx(expected)
     assert np.isnan(rates["rate"][1])
     assert "totals and means: row 4" in notes
 

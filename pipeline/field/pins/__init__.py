@@ -7,7 +7,10 @@ A field sheet passes through these modules in turn:
 - `sheet` reshapes any layout to one long table, with a row for each pin and visit.
 - `intervals` applies the rules for resets, repeats and missed visits to that table.
 - `checks` and `jumps` ask whether the readings could be true.
-- `rates` sums the intervals into each site's rate.
+- `surveys` groups the dates, and `erosivity` fits how erosive the time between two surveys was.
+- `period_choice` settles the period, and `common_period` brings each site's rate to it.
+- `pin_scatter` and `through_time` give the sites' errors and the watershed's rate through time.
+- `rates` runs these, and makes the table of sites.
 """
 
 from pipeline.field.pins.settings import PinSource, Readings, is_mm_a_year

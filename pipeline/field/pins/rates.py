@@ -1,18 +1,39 @@
 """From pin readings to the annual rate of each site."""
 
+from dataclasses import dataclass, replace
+
 import numpy as np
 import pandas as pd
 
 from pipeline.core.errors import InputError
 from pipeline.field.pins.checks import check_intervals
+from pipeline.field.pins.common_period import PeriodRates, rates_over_one_period
 from pipeline.field.pins.intervals import PIN, intervals_of, visits_of
 from pipeline.field.pins.settings import KEY, Readings
 from pipeline.field.pins.sheet import read_sheet
-from pipeline.formats.units import DAYS_A_YEAR
+
+COUNTS = ["pins", "resets", "lost"]
+COLUMNS = [
+    "site", "rate", "pins", "days", "standard_error", "first", "last", "resets", "lost",
+    "rate_as_read", "error",
+]  # fmt: skip
 
 
-def read_rates(source: Readings, notes: list[str]) -> pd.DataFrame:
-    """One row for each site of the sheet. `rate` is in mm/yr, and NaN where no pin gives one."""
+@dataclass(frozen=True)
+class PinSheet:
+    """A field sheet that has been read and checked."""
+
+    intervals: pd.DataFrame
+    counts: pd.DataFrame  # By site, its `resets` and its `lost` pins.
+
+    @property
+    def sites(self) -> np.ndarray:
+        """The names of all its sites."""
+        return self.counts.index.to_numpy(object)
+
+
+def read_pin_sheet(source: Readings, notes: list[str]) -> PinSheet:
+    """Reads the sheet, and stops at readings that cannot be true."""
     name = source.path.name
     sheet = read_sheet(source, notes)
     visits = visits_of(sheet, source, notes)
@@ -23,26 +44,27 @@ def read_rates(source: Readings, notes: list[str]) -> pd.DataFrame:
             f"{KEY}.date and {KEY}.reset_reading."
         )
     check_intervals(intervals, source)
-    rates = site_rates(intervals)
-    rates["resets"] = _count_resets(visits)
-    rates["lost"] = _count_lost(visits)
-    return rates.reset_index().astype({"site": object})
+    counts = pd.DataFrame({"resets": _count_resets(visits), "lost": _count_lost(visits)})
+    return PinSheet(intervals, counts.set_axis(counts.index.astype(object)))
 
 
-def site_rates(intervals: pd.DataFrame) -> pd.DataFrame:
-    """By site, the mean of its pins' rates. A pin's is its summed change over its summed days."""
-    pins = intervals.groupby(PIN, observed=True)[["change", "days"]].sum()
-    pins["rate"] = pins["change"] / pins["days"] * DAYS_A_YEAR
-    rates = pins.groupby("site", observed=False).agg(
-        rate=("rate", "mean"),
-        pins=("rate", "count"),
-        days=("days", "mean"),
-        standard_error=("rate", "sem"),
-    )
-    by_site = intervals.groupby("site", observed=False)
-    rates["first"] = by_site["since"].min().dt.strftime("%Y-%m-%d")
-    rates["last"] = by_site["date"].max().dt.strftime("%Y-%m-%d")
-    return rates
+def sheet_rates(
+    sheet: PinSheet, positions: np.ndarray, source: Readings, notes: list[str]
+) -> PeriodRates:
+    """The rates, with a row for each of the positions in `sheet.sites`. That of -1 is blank.
+
+    Other sites have no say in the period, or in how erosive its parts were.
+    """
+    names = pd.Series(sheet.sites).reindex(positions)
+    intervals = sheet.intervals[sheet.intervals["site"].isin(names)]
+    if intervals.empty:
+        raise InputError(f"{source.path.name}: no site with a location has two readings of a pin.")
+    found = rates_over_one_period(intervals, source, notes)
+    table = found.sites.set_axis(found.sites.index.astype(object)).reindex(names)
+    counts = sheet.counts.reindex(names)
+    table = pd.concat([table.reset_index(names="site"), counts.reset_index(drop=True)], axis=1)
+    table[COUNTS] = table[COUNTS].fillna(0).astype(int)
+    return replace(found, sites=table[COLUMNS])
 
 
 def _count_resets(visits: pd.DataFrame) -> pd.Series:

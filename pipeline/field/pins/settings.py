@@ -1,8 +1,9 @@
 """The [pins] table of the project file."""
 
-from typing import Annotated, Literal, Self
+import datetime
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, field_validator, model_validator
+from pydantic import BeforeValidator, ValidatorFunctionWrapHandler, field_validator, model_validator
 
 from pipeline.field.plausibility import Confirmed
 from pipeline.formats import units
@@ -26,6 +27,21 @@ class Readings(Source, DateSettings):
     # When a reading was taken that is only marked "reset".
     reset_reading: Literal["before", "after"] | None = None
     confirmed: Confirmed = ()  # Readings, sites or dates.
+    period: tuple[datetime.date, datetime.date] | None = None
+
+    @field_validator("period", mode="wrap")
+    @classmethod
+    def _is_two_dates(cls, value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+        if value is None:
+            return None
+        try:
+            # As text, since a number such as 2019 would be taken for seconds since 1970.
+            start, end = validate([datetime.date.fromisoformat(str(day)[:10]) for day in value])
+        except (TypeError, ValueError):
+            raise ValueError("needs two dates, as in [2019-04-01, 2020-03-31].") from None
+        if start >= end:
+            raise ValueError(f"{start} is not before {end}. Put the start first.")
+        return start, end
 
     @field_validator("unit")
     @classmethod

@@ -13,7 +13,7 @@ from pipeline.core.limits import within_limit
 from pipeline.core.period import Period
 from pipeline.field.pins.error_column import read_errors
 from pipeline.field.pins.rate_column import DEFAULT_UNIT, rate_unit
-from pipeline.field.pins.rates import read_rates
+from pipeline.field.pins.rates import read_pin_sheet, sheet_rates
 from pipeline.field.pins.settings import PinSource
 from pipeline.field.plausibility import how_to_confirm, is_confirmed, outliers
 from pipeline.formats.joins import join_ids
@@ -38,6 +38,7 @@ class Pins:
     unit: str = DEFAULT_UNIT  # Of `measured`.
     error: np.ndarray | None = None  # The standard error of `measured`, where it is known.
     period: Period | None = None  # From pin readings.
+    through_time: pd.DataFrame | None = None  # From pin readings: the rate between surveys.
 
     def take(self, chosen: np.ndarray) -> "Pins":
         """The sites that a mask or an array of positions chooses."""
@@ -85,23 +86,33 @@ def read_pins(
             source, "pins", crs, near, notes, columns, skip_unplaced=source.outside == "skip"
         )
     with problems.collect():
-        rates = read_rates(source.readings, notes) if source.readings else None
+        sheet = read_pin_sheet(source.readings, notes) if source.readings else None
     problems.raise_any()
 
     table = points.table
     within_limit("sites", len(table), table.name, "The pins table has one row for each site.")
     ids = _site_ids(table, source.id)
-    error = None
-    if source.readings and rates is not None:
-        rates = _in_order_of_sites(rates, source.readings.path.name, table, ids, notes)
-        measured = rates["rate"].to_numpy()
-        unit = source.unit or DEFAULT_UNIT
+    if source.readings and sheet:
+        positions = join_ids(table, ids, source.readings.path.name, sheet.sites, notes)
+        found = sheet_rates(sheet, positions, source.readings, notes)
+        pins = Pins(
+            ids=ids,
+            x=points.x,
+            y=points.y,
+            measured=found.sites["rate"].to_numpy(),
+            table=table,
+            crs=points.crs,
+            rates=found.sites.assign(site=ids),
+            unit=source.unit or DEFAULT_UNIT,
+            error=found.sites["error"].to_numpy(),
+            period=found.period,
+            through_time=found.through_time,
+        )
     else:
         measured = table.numbers(source.value or "", outlying_codes=False)
         unit = rate_unit(table, source.value or "", source.unit)
-        if source.error:
-            error = read_errors(table, source.error, measured, unit, notes)
-    pins = Pins(ids, points.x, points.y, measured, table, points.crs, rates, unit, error)
+        error = read_errors(table, source.error, measured, unit, notes) if source.error else None
+        pins = Pins(ids, points.x, points.y, measured, table, points.crs, unit=unit, error=error)
     _refuse_outliers(pins, source)
     return pins
 
@@ -136,14 +147,3 @@ def _site_ids(table: Table, column: str | None) -> np.ndarray:
     # Rows that were left out keep their numbers, so that the rest can be found in the file.
     numbers = np.searchsorted(table.file_rows, table.rows) + 1
     return numbers.astype(str).astype(object)
-
-
-def _in_order_of_sites(
-    rates: pd.DataFrame, sheet_name: str, table: Table, ids: np.ndarray, notes: list[str]
-) -> pd.DataFrame:
-    """The sheet's rates with one row for each located site, which is blank if it was not read."""
-    positions = join_ids(table, ids, sheet_name, rates["site"].to_numpy(object), notes)
-    rates = rates.reindex(positions).reset_index(drop=True)
-    counts = ["pins", "resets", "lost"]
-    rates[counts] = rates[counts].fillna(0).astype(int)
-    return rates.assign(site=ids)
