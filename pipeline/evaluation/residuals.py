@@ -13,8 +13,9 @@ from pipeline.store.record import Clustering
 NEIGHBOURS = 5
 PERMUTATIONS = 999
 SIGNIFICANCE = 0.05
-LAGS = 10
-FEWEST_PAIRS = 5  # in a lag that is kept
+MOST_LAGS = 10
+PAIRS_PER_LAG = 15  # on average, at least
+FEWEST_PAIRS = 10  # in a lag that is kept
 MOST_VARIOGRAM_SPOTS = 500  # Pairs grow with the square.
 VARIOGRAM_PERMUTATIONS = 199
 
@@ -65,9 +66,11 @@ class Residuals:
         chosen = rng.permutation(len(self.values))[:MOST_VARIOGRAM_SPOTS]
         values = self.values[chosen]
         distances = pdist(self.xy[chosen]) * unit_m
-        lag = (distances / (distances.max() / 2) * LAGS).astype(int)
+        cutoff = distances.max() / 2
+        lags = np.clip(np.count_nonzero(distances < cutoff) // PAIRS_PER_LAG, 1, MOST_LAGS)
+        lag = (distances / cutoff * lags).astype(int)
         pairs = np.bincount(lag)
-        kept = np.flatnonzero(pairs[:LAGS] >= FEWEST_PAIRS)
+        kept = np.flatnonzero(pairs[:lags] >= FEWEST_PAIRS)
 
         def mean_by_lag(by_pair: np.ndarray) -> np.ndarray:
             return np.bincount(lag, by_pair)[kept] / pairs[kept]

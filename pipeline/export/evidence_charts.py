@@ -21,7 +21,7 @@ PANELS_ACROSS = 4
 PANEL_WIDTH = 1.55
 PANEL_HEIGHT = 1.2
 PANEL_STEP_ACROSS = 1.72
-PANEL_STEP_DOWN = 2.0
+PANEL_STEP_DOWN = 2.1
 BAND_OPACITY = 0.2
 UNSUPPORTED = "#707070"
 
@@ -85,9 +85,16 @@ def residuals_chart(
     axes = add_axes(figure, 4.3, 0.3, 3.0, 2.9)
     axes.set_title("Variogram of the residuals", y=1)
     km = variogram["distance_m"] / 1000
-    chance = "90% of shuffles of the residuals"
+    chance = "90% of their shuffles"
     axes.fill_between(km, variogram["low"], variogram["high"], fc=FAINT, alpha=0.3, label=chance)
-    axes.plot(km, variogram["semivariance"], "o-", color=SERIES[0], ms=3.5, label="As they lie")
+    axes.plot(
+        km,
+        variogram["semivariance"],
+        "o-",
+        color=SERIES[0],
+        ms=3.5,
+        label="Residuals where they lie",
+    )
     axes.set_xlim(left=0)
     axes.set_ylim(bottom=0)
     axes.set_xlabel("Distance between sites, km")

@@ -162,7 +162,8 @@ def _fit_entry(predictor: Predictor) -> FitEntry:
         ),
         applicability=ApplicabilityEntry(
             scales=predictor.applicability.scales.tolist(),
-            squared_threshold=predictor.applicability.squared_threshold,
+            mean_distance=predictor.applicability.mean_distance,
+            threshold=predictor.applicability.threshold,
         ),
     )
 
@@ -245,7 +246,8 @@ def _restored(
     )
     applicability = Applicability(
         scales=np.array(fit.applicability.scales),
-        squared_threshold=fit.applicability.squared_threshold,
+        mean_distance=fit.applicability.mean_distance,
+        threshold=fit.applicability.threshold,
         only_above_sea=training.sites_above_sea,
     )
     predictor = Predictor(training.recipe, sites, models, interval, applicability)

@@ -44,7 +44,8 @@ class IntervalEntry(Schema):
 
 class ApplicabilityEntry(Schema):
     scales: list[float]
-    squared_threshold: float
+    mean_distance: float
+    threshold: float
 
 
 class FitEntry(Schema):

@@ -105,11 +105,13 @@ def test_applicability_follows_the_published_index(shed):
     own = apart.min(axis=1) / pdist(known).mean()
     first, third = np.percentile(own, [25, 75])
     threshold = min(third + 1.5 * (third - first), own.max())
-    expected = cdist(scaled(places), known).min(axis=1) / pdist(known).mean() <= threshold
+    index = cdist(scaled(places), known).min(axis=1) / pdist(known).mean()
+    expected = index <= threshold
     assert 0.02 < (~expected).mean() < 0.9
     found = Applicability.fit(sites, weights, fold)
+    assert found.dissimilarity(sites, places) == pytest.approx(index, rel=1e-4)
     assert np.array_equal(found.holds(sites, places), expected)
-    assert not replace(found, squared_threshold=0.0).holds(sites, places).any()
+    assert not replace(found, threshold=0.0).holds(sites, places).any()
 
 
 def test_a_class_that_no_site_has_and_heights_far_past_the_sites_are_outside(shed):

@@ -1,25 +1,27 @@
 """Where the sites resemble a place enough to trust the model (Meyer and Pebesma 2021)."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
-from pipeline.core.compiled import kernel
 from pipeline.factors.site_table import Sites
+from pipeline.models.trained.nearest_site import squared_distances
 
-BATCH = 64  # places that are measured at once, in vector instructions
+CHUNK_SITES = 500
 
 
 @dataclass(frozen=True)
 class Applicability:
-    """A place is inside if its nearest site is within the threshold, and no class of it is new.
+    """A place is inside if its dissimilarity is within the threshold, and no class of it is new.
 
-    The published index divides both distance and threshold by the mean distance between sites,
-    which changes no answer.
+    Dissimilarity is the distance to the nearest site over the mean distance between sites.
     """
 
     scales: np.ndarray  # importance over standard deviation; for a category, importance
-    squared_threshold: float
+    mean_distance: float
+    threshold: float
     # A DEM may hold the sea floor, which can be like a lowland site in every factor.
     only_above_sea: bool = False
 
@@ -29,19 +31,31 @@ class Applicability:
     ) -> "Applicability":
         """Measure each site against those of other folds, as in the cross-validation."""
         scales = _scales(sites, importance)
-        squared = np.empty(len(sites))
+        mean_distance = _mean_distance(sites, scales)
+        own = np.empty(len(sites))
         for index in np.unique(fold):
             test = fold == index
-            squared[test] = _squared_distances(sites, ~test, scales, sites.values[test])
-        first, third, greatest = np.percentile(np.sqrt(squared), [25, 75, 100])
+            squared = squared_distances(
+                sites.values[~test], sites.values[test], scales, _is_category(sites)
+            )
+            own[test] = np.sqrt(squared) / np.float32(mean_distance)
+        first, third, greatest = np.percentile(own, [25, 75, 100])
         whisker = min(third + 1.5 * (third - first), greatest)
-        return cls(scales, float(whisker**2), only_above_sea)
+        # The map is in single precision, and must agree with the threshold to the last digit.
+        return cls(scales, mean_distance, float(np.float32(whisker)), only_above_sea)
 
-    def holds(self, sites: Sites, values: np.ndarray) -> np.ndarray:
-        """Whether each row of `values` is inside the area of applicability."""
-        threshold = self.squared_threshold
-        squared = _squared_distances(sites, slice(None), self.scales, values, threshold)
-        inside = squared <= threshold
+    def dissimilarity(self, sites: Sites, values: np.ndarray) -> np.ndarray:
+        """Return the dissimilarity index of each row of `values`."""
+        squared = squared_distances(sites.values, values, self.scales, _is_category(sites))
+        return np.sqrt(squared) / np.float32(self.mean_distance)
+
+    def holds(
+        self, sites: Sites, values: np.ndarray, dissimilarity: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Whether each row of `values` is inside. Give its `dissimilarity` if that is known."""
+        if dissimilarity is None:
+            dissimilarity = self.dissimilarity(sites, values)
+        inside = dissimilarity <= self.threshold
         for column, found, known in zip(sites.columns, values.T, sites.values.T, strict=True):
             if not column.mapped:
                 continue
@@ -64,74 +78,16 @@ def _is_category(sites: Sites) -> np.ndarray:
     return np.array([bool(column.levels) for column in sites.columns])
 
 
-def _squared_distances(
-    sites: Sites,
-    rows: np.ndarray | slice,
-    scales: np.ndarray,
-    values: np.ndarray,
-    near_enough: float = -1.0,
-) -> np.ndarray:
-    """From each row of `values` to the nearest of those sites, or to any that is near enough."""
-    out = np.empty(len(values), np.float32)
-    _nearest(
-        np.ascontiguousarray(sites.values[rows], np.float32),
-        _is_category(sites),
-        scales.astype(np.float32),
-        np.ascontiguousarray(values.T, np.float32),
-        near_enough,
-        np.empty((len(scales) + 2, BATCH), np.float32),
-        out,
-    )
-    return out.astype(float)
-
-
-@kernel
-def _nearest(
-    sites: np.ndarray,
-    is_category: np.ndarray,
-    scales: np.ndarray,
-    places: np.ndarray,
-    near_enough: float,
-    scratch: np.ndarray,
-    out: np.ndarray,
-) -> None:
-    """Fill `out` with each place's squared distance to a site.
-
-    Neighbouring places are alike, so the site that settled one batch is tried first on the next.
-    """
-    squared = scratch[0]
-    nearest = scratch[1]
-    batch = scratch[2:]
-    first_site = 0
-    for start in range(0, len(out), BATCH):
-        for place in range(BATCH):
-            nearest[place] = np.inf
-        for factor in range(len(scales)):
-            for place in range(BATCH):
-                batch[factor, place] = places[factor, min(start + place, len(out) - 1)]
-        for turn in range(len(sites)):
-            site = (first_site + turn) % len(sites)
-            for place in range(BATCH):
-                squared[place] = 0
-            for factor in range(len(scales)):
-                value = sites[site, factor]
-                scale = scales[factor]
-                cap = np.float32(np.inf)
-                if is_category[factor]:
-                    # Any two classes differ in two dummies, however far apart their numbers are.
-                    cap = np.float32(2) * scale * scale
-                    scale *= np.float32(2)
-                for place in range(BATCH):
-                    step = (batch[factor, place] - value) * scale
-                    squared[place] += step * step if step * step < cap else cap
-            unsettled = 0
-            for place in range(BATCH):
-                nearest[place] = (
-                    squared[place] if squared[place] < nearest[place] else nearest[place]
-                )
-                unsettled += nearest[place] > near_enough
-            if not unsettled:
-                first_site = site
-                break
-        for place in range(min(BATCH, len(out) - start)):
-            out[start + place] = nearest[place]
+def _mean_distance(sites: Sites, scales: np.ndarray) -> float:
+    """Return the mean distance between two sites, or 1 if all are alike."""
+    parts = []
+    for column, scale, values in zip(sites.columns, scales, sites.values.T, strict=True):
+        part = values[:, np.newaxis].astype(float)
+        if column.levels:
+            part = part == np.arange(len(column.levels))
+        parts.append(scale * part)
+    points = np.hstack(parts)
+    # All the distances at once could fill the memory.
+    chunks = np.array_split(points, math.ceil(len(points) / CHUNK_SITES))
+    total = sum(cdist(chunk, points).sum() for chunk in chunks)
+    return float(total / (len(points) * (len(points) - 1))) or 1.0
