@@ -17,6 +17,7 @@ from pipeline.export.figures import (
     factor_sketches,
     study_sketches,
 )
+from pipeline.export.period_chart import period_sketches
 from pipeline.export.qgis import MapLayer
 from pipeline.export.styles import Ramp
 from pipeline.inputs.request import Reading
@@ -61,6 +62,7 @@ def write_results(results: Results, folder: OutputFolder, runner: Runner) -> Run
         erosion_sketches(sketcher, results.decisions.zones, rates.unit),
         study_sketches(sketcher, results.study, rates) if results.study else (),
         evidence_sketches(sketcher, results.evidence, rates.unit) if results.evidence else (),
+        period_sketches(inputs.tables.get("periods"), rates.unit),
         factor_sketches(sketcher),
     )
     record = _record(results)

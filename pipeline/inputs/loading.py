@@ -87,7 +87,8 @@ class _LoadedPins:
     pins: Pins | None = None  # None where there are none, or they cannot be read
     summaries: tuple[Summary, ...] = ()
     notes: tuple[str, ...] = ()
-    rates: pd.DataFrame | None = None  # from a field sheet, with the sites that were left out
+    # From a field sheet. Its rates include the sites that were left out.
+    tables: tuple[tuple[str, pd.DataFrame], ...] = ()
 
 
 def load_inputs(
@@ -139,7 +140,7 @@ def load_inputs(
         rusle_at_sites=rusle_at_sites,
         notes=_distinct(notes),
         summaries=summaries,
-        tables={} if field.rates is None else {"pin_rates": field.rates},
+        tables=dict(field.tables),
         derived=[*_stream_layers(terrain), *loaded.derived],
     )
 
@@ -171,8 +172,14 @@ def _load_pins(project: Project, terrain: Terrain | None, problems: Problems) ->
     if pins and terrain:
         with problems.collect():
             usable = usable_pins(pins, source, terrain.area, notes)
-            return _LoadedPins(usable, _pin_summaries(usable), tuple(notes), pins.rates)
+            return _LoadedPins(usable, _pin_summaries(usable), tuple(notes), _sheet_tables(pins))
     return _LoadedPins(pins, notes=tuple(notes))
+
+
+def _sheet_tables(pins: Pins) -> tuple[tuple[str, pd.DataFrame], ...]:
+    if pins.rates is None or pins.through_time is None:
+        return ()
+    return ("pin_rates", pins.rates), ("periods", pins.through_time)
 
 
 def _pin_summaries(pins: Pins) -> tuple[Summary, ...]:
@@ -180,6 +187,8 @@ def _pin_summaries(pins: Pins) -> tuple[Summary, ...]:
         return ()
     count = counted(len(pins.ids), "site")
     rates = value_range(pins.measured, pins.unit)
+    if pins.period:
+        rates += f", from {pins.period}"
     return (Summary("pins", pins.table.name, crs_label(pins.crs), count, rates),)
 
 

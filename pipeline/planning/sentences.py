@@ -18,7 +18,7 @@ def span(low: float, high: float) -> str:
 
 
 def how_much(run: RunRecord) -> list[str]:
-    """The mean rate and the tonnes, each with its range."""
+    """The mean rate and the tonnes, each with its range, and the time that they stand for."""
     found = run.map
     mean = f"Over {rounded(found.area_km2)} km², the rate averages {rounded(found.mean_rate)} "
     mean += run.unit
@@ -26,7 +26,10 @@ def how_much(run: RunRecord) -> list[str]:
         mean += f" if the land's {listed(found.assumed)} is like the sites'"
     if found.mean_range:
         mean += f" (90% range {span(*found.mean_range)})"
-    return [f"{mean}.", *_tonnes(run)]
+    sentences = [f"{mean}.", *_tonnes(run)]
+    if found.period:
+        sentences.append(f"The pin readings are from {found.period}.")
+    return sentences
 
 
 def _tonnes(run: RunRecord) -> list[str]:
