@@ -6,9 +6,10 @@ from pipeline.export.documents import write_documents
 from pipeline.export.figures import MapSketcher
 from pipeline.export.qgis import MapLayer
 from pipeline.export.styles import Dots
-from pipeline.maps.erosion_maps import EROSION
+from pipeline.maps.blocks import Statistics
+from pipeline.maps.erosion_maps import APPLICABILITY, EROSION
 from pipeline.maps.factor_maps import FACTOR_GROUP
-from pipeline.planning.comparison.changes import Changes, root_mean_square, site_places
+from pipeline.planning.comparison.changes import Changes, site_places
 from pipeline.planning.comparison.differences import Differences, difference_path
 from pipeline.planning.comparison.runs import Pair
 from pipeline.store.folder import OutputFolder
@@ -26,13 +27,17 @@ def write_comparison(
     layers.write_qgis(folder.new, "comparison.qgz", changes.record.title, shown, pair.grid)
 
     maps = MapSketcher(pair.grid, shown, folder.current, None, site_places(pair, pair.a))
-    sketches = [maps.sketch("difference", maps.at(difference_path(EROSION)))]
+    sketches = [maps.sketch("difference", maps.at(difference_path(EROSION)), APPLICABILITY)]
     changed_factors = [
         layer
         for layer in maps.in_group(FACTOR_GROUP)
-        if root_mean_square(differences.rasters.statistics[layer.path]) > 0
+        if _differs(differences.rasters.statistics[layer.path])
     ]
     if changed_factors:
         sketches.append(maps.sketch("factors", changed_factors[:MOST_FACTORS_SHOWN]))
-    tables = {"zones": changes.zones, "sites_changed": changes.sites, "skill": changes.skill}
+    tables = {"totals": changes.totals, "zones": changes.zones, "sites_changed": changes.sites, "skill": changes.skill,}
     write_documents("compare", changes.record, tables, sketches, folder, runner)
+
+
+def _differs(difference: Statistics) -> bool:
+    return difference.low < 0 or difference.high > 0

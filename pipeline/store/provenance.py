@@ -1,8 +1,7 @@
-"""Fingerprints of what a result was made from, and what has changed since."""
+"""Fingerprints of what a result was made from, and whether it still is."""
 
-from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from pipeline.core.errors import InputError
 from pipeline.core.versions import code_digest, versions
@@ -29,8 +28,11 @@ def request_of(project: str | Path, dem: str | Path | None, z_unit: str | None) 
     )
 
 
-def provenance_of(request: Request, project: "Project") -> Provenance:
-    """Call this before the inputs are read, so that an edit during a run shows in the next."""
+def provenance_of(request: Request, written: "Project", project: "Project") -> Provenance:
+    """Call this before the inputs are read, so that an edit during a run shows in the next.
+
+    `written` is as the project file has it, and `project` as `--dem` and `apply` have changed it.
+    """
     from pipeline.formats.sources import RasterSource
 
     inputs: dict[str, Digests] = {}
@@ -40,6 +42,8 @@ def provenance_of(request: Request, project: "Project") -> Provenance:
     return Provenance(
         request=request,
         settings=project.model_dump(mode="json"),
+        project_settings=written.model_dump(mode="json"),
+        stated_settings=written.model_dump(mode="json", exclude_unset=True),
         inputs=inputs,
         versions=versions(),
     )
@@ -54,24 +58,3 @@ def is_current(earlier: RecordFile[RunRecord], request: Request, folder: Path) -
         return False
     files = earlier.manifest.files
     return all(file_digest(folder / name) == digest for name, digest in files.items())
-
-
-def changes(earlier: RunRecord, now: RunRecord) -> list[str]:
-    """Say what differs, in words for the user. Reuse itself is decided step by step."""
-    found = list(_changed_settings(earlier.settings, now.settings))
-    for path, digests in now.inputs.items():
-        if earlier.inputs.get(path, digests) != digests:
-            found.append(Path(path).name)
-    if earlier.dem_cells_sha256 != now.dem_cells_sha256:
-        found.append("the mapped cells or their heights")
-    if earlier.request.code_sha256 != now.request.code_sha256:
-        found.append("the version of rillmap or its libraries")
-    return found
-
-
-def _changed_settings(earlier: Any, now: Any, place: tuple[str, ...] = ()) -> Iterator[str]:
-    if isinstance(earlier, dict) and isinstance(now, dict):
-        for name in earlier | now:
-            yield from _changed_settings(earlier.get(name), now.get(name), (*place, name))
-    elif earlier != now:
-        yield ".".join(place)

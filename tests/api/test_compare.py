@@ -1,10 +1,15 @@
+import shutil
+from pathlib import Path
+
 import numpy as np
+import pandas as pd
 import pytest
 from affine import Affine
 
 import pipeline
 from pipeline import InputError
-from tests.builders import TRANSFORM, command, read_raster, read_table, write_raster
+from pipeline.planning.comparison.runs import Run
+from tests.builders import TRANSFORM, box, command, read_raster, read_table, write_layer, write_raster
 from tests.export.qgis_probe import probe
 
 
@@ -34,6 +39,7 @@ def test_differences_are_b_minus_a(shed, tmp_path):
     )
     layers = probe(out / "comparison.qgz", png=tmp_path / "map.png").layers
     assert all(layer["valid"] for layer in layers.values())
+    assert "Applicability in both" in layers
     low, high = layers["Erosion rate, B minus A"]["range"]
     assert low == -high < 0
 
@@ -64,3 +70,103 @@ def test_what_cannot_be_compared_is_refused(shed, tmp_path):
     shed.settings["pins"]["unit"] = "t/ha/yr"
     with pytest.raises(InputError, match="cannot be compared"):
         pipeline.compare(a, second(shed), tmp_path / "change")
+
+
+def with_rain(shed, times=1.0, name="rain.tif"):
+    """Rain that rises to the south, from 2,000 to 2,139 mm."""
+    rain = (2000 + np.indices(shed.shape)[0]) * times
+    write_raster(shed.folder / name, rain)
+    shed.settings["factors"] = {
+        "elevation": {"kind": "elevation"},
+        "rain": {"kind": "raster", "path": name},
+    }
+    shed.settings["maps"] = {"bulk_density": 1.5}
+    return shed
+
+
+def test_a_change_on_land_unlike_any_site_cannot_be_told(shed, tmp_path):
+    a = with_rain(shed).run().folder
+    b = pipeline.apply(a, with_rain(shed, 1.2, "wet.tif").save(), tmp_path / "b").folder
+    result = pipeline.compare(a, b, tmp_path / "change")
+    assert result.summary.differences == ["wet.tif in place of rain.tif"]
+    assert [text[:10] for text in result.summary.sentences] == ["Cannot say"]
+    assert not read_raster(result.folder / "maps/applicability.tif").any()
+    for name in ("totals", "zones"):
+        row = read_table(result.folder, name).iloc[0]
+        assert row["verdict"] == "cannot say"
+        assert np.isnan(row["tonnes_change"])
+    report = result.report.read_text("utf-8")
+    assert "less erosion" not in report
+    assert "more erosion" not in report
+
+
+def test_a_local_change_is_told_as_one_in_cells_and_tonnes(shed, tmp_path, monkeypatch):
+    a = with_rain(shed).run().folder
+    heights = shed.heights.copy()
+    heights[40:61, 60:90] -= 10  # This is 3% of the cells.
+    lowered = write_raster(tmp_path / "new.tif", heights)
+    b = pipeline.apply(a, shed.save(), tmp_path / "b", lowered).folder
+    fall = np.sum(read_raster(a / "maps/erosion.tif") - read_raster(b / "maps/erosion.tif")) / 630
+
+    def compared(margin):
+        def ranges(run, table, labels):
+            ends = {"mean_low": 5 - margin, "mean_high": 5 + margin}
+            return pd.DataFrame(ends | {"tonnes_low": 900, "tonnes_high": 1100}, list(labels))
+
+        monkeypatch.setattr(Run, "ranges", ranges)
+        return pipeline.compare(a, b, tmp_path / "change").summary
+
+    assert compared(0.02 * fall).verdict == "less erosion"
+    found = compared(0.04 * fall)
+    assert found.verdict == "small beside the ranges"
+    assert found.typical_change == pytest.approx(fall)
+    text = " ".join(found.sentences)
+    assert "3% of the cells change" in text
+    assert "That is small beside" in text
+    assert "900 to 1,100 in A" in text
+    tonnes = 630 * 100 * fall / 1000 * 1.5  # The cells' square metres, by the depth and density.
+    for name in ("totals", "zones"):
+        table = read_table(tmp_path / "change", name)
+        assert table["tonnes_change"].item() == pytest.approx(-tonnes, rel=1e-4)
+
+
+def test_tonnes_take_each_runs_density_and_only_the_ground_of_both(shed, tmp_path):
+    first = with_rain(shed).run()
+    write_layer(shed.folder / "west.gpkg", [box(0, 0, 750, 1400)])
+    shed.settings |= {"boundary": "west.gpkg", "maps": {"bulk_density": 1.2}}
+    west = pipeline.apply(first.folder, shed.save(), tmp_path / "b")
+    result = pipeline.compare(first.folder, west.folder, tmp_path / "change")
+    total = read_table(result.folder, "totals").iloc[0]
+    assert total["verdict"] == "no change"
+    assert total["tonnes_b"] == pytest.approx(west.summary.map.tonnes_yr)
+    assert total["tonnes_change"] == pytest.approx(total["tonnes_b"] * (1 - 1.5 / 1.2))
+    text = " ".join(result.summary.sentences)
+    assert "1.5 in A and 1.2 in B" in text
+    assert "50% of A's map is not in the other" in text
+    assert result.summary.differences[:2] == ["boundary", "maps.bulk_density"]
+
+
+def test_factors_in_other_units_are_not_subtracted(shed, tmp_path):
+    with_rain(shed).settings["factors"]["rain"]["unit"] = "mm"
+    a = shed.run().folder
+    with_rain(shed, 1 / 25.4).settings["factors"]["rain"]["unit"] = "in"
+    result = pipeline.compare(a, second(shed), tmp_path / "change")
+    assert result.warnings == ["factors/rain.tif: is in mm in A and in in B, so is left out."]
+    assert not (result.folder / "factors/rain_difference.tif").exists()
+
+
+def test_only_what_somebody_changed_is_listed(shed, tmp_path):
+    """The stored result is of another version, with other defaults, and of another folder."""
+    shutil.unpack_archive(Path(__file__).parents[1] / "released/format_1/folder.zip", tmp_path / "r")
+    project = tmp_path / "r/inputs/project.toml"
+    text = project.read_text("utf-8").replace('maps = { "bulk_density" = 1.3 }', "")
+    project.write_text(text + "\nnew_sites = { count = 0, near = 'road' }\nhydrology.memory_gb = 4")
+    with project.with_name("pins.csv").open("a") as pins:
+        pins.write("\n")
+    assert pipeline.run(project, tmp_path / "r/out").rerun.changed == [
+        "maps.bulk_density",
+        "new_sites.count",
+        "new_sites.near",
+        "pins.csv",
+        "the version of rillmap or its libraries",
+    ]

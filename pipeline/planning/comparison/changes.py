@@ -10,33 +10,32 @@ import pyproj
 from pipeline.core.versions import versions
 from pipeline.factors.site_table import Sites
 from pipeline.formats.crs import transformer
-from pipeline.maps.blocks import Statistics
-from pipeline.maps.erosion_maps import EROSION
-from pipeline.planning.comparison.differences import Differences, difference_path
+from pipeline.planning.comparison.differences import Differences
 from pipeline.planning.comparison.runs import Pair, Run
-from pipeline.store.provenance import changes
+from pipeline.planning.comparison.sentences import Row, describe_change
+from pipeline.planning.comparison.totals import change_table
+from pipeline.store.changes import changes
 from pipeline.store.record import ComparedRun, ComparisonRecord
 
 
 @dataclass(frozen=True)
 class Changes:
     record: ComparisonRecord
+    totals: pd.DataFrame
     zones: pd.DataFrame
     sites: pd.DataFrame
     skill: pd.DataFrame
 
 
 def summarise_changes(pair: Pair, differences: Differences) -> Changes:
+    totals = _total_change(pair, differences)
     return Changes(
-        record=_record(pair, differences),
+        record=_record(pair, totals.iloc[0].to_dict(), differences.notes),
+        totals=totals,
         zones=_zone_changes(pair, differences),
         sites=_site_changes(pair),
         skill=_skill_changes(pair),
     )
-
-
-def root_mean_square(found: Statistics) -> float:
-    return math.sqrt(found.scatter / max(found.count, 1) + found.mean**2)
 
 
 def site_places(pair: Pair, run: Run) -> np.ndarray:
@@ -47,21 +46,22 @@ def site_places(pair: Pair, run: Run) -> np.ndarray:
     return np.column_stack(move.transform(*run.sites.xy.T))
 
 
-def _record(pair: Pair, differences: Differences) -> ComparisonRecord:
+def _record(pair: Pair, total: Row, notes: list[str]) -> ComparisonRecord:
     first = pair.a.record
-    change = differences.rasters.statistics[difference_path(EROSION)]
     return ComparisonRecord(
         title=f"{first.title}: what changed",
         unit=first.unit,
         settings={"title": first.settings["title"]},
         versions=versions(),
-        warnings=[],
+        warnings=notes,
         runs=[_compared_run(pair.a), _compared_run(pair.b)],
         differences=changes(first, pair.b.record),
-        area_km2=change.count * pair.grid.cell_area_m2 / 1e6,
+        area_km2=total["area_km2"],
         cell_m=math.sqrt(pair.grid.cell_area_m2),
-        mean_change=change.mean,
-        typical_change=root_mean_square(change),
+        mean_change=total["change"],
+        typical_change=total["typical_change"] if total["share_changed"] else 0,
+        verdict=total["verdict"],
+        sentences=describe_change(pair, total),
     )
 
 
@@ -76,17 +76,22 @@ def _compared_run(run: Run) -> ComparedRun:
     )
 
 
+def _total_change(pair: Pair, differences: Differences) -> pd.DataFrame:
+    """One row, over the cells that both runs map."""
+    ranges = [run.ranges("totals", ("present",)) for run in (pair.a, pair.b)]
+    return change_table(pair, differences.whole, *ranges).reset_index(drop=True)
+
+
 def _zone_changes(pair: Pair, differences: Differences) -> pd.DataFrame:
     """Over the cells that both runs map, the largest change first."""
-    sums = differences.zones
-    table = {
-        "zone": sums.labels,
-        "area_km2": sums.cells * pair.grid.cell_area_m2 / 1e6,
-        "mean_rate_a": sums.first / sums.cells,
-        "mean_rate_b": sums.second / sums.cells,
-        "change": (sums.second - sums.first) / sums.cells,
-    }
-    return pd.DataFrame(table).sort_values("change", key=abs, ascending=False, ignore_index=True)
+    zones = pair.a.record.map.zones or pair.b.record.map.zones
+    ranges = []
+    for run in (pair.a, pair.b):
+        own = run.ranges("zones", differences.zone_labels)
+        # Other zones may have the same labels, such as 1, 2 and 3.
+        ranges.append(own if run.record.map.zones == zones else own * np.nan)
+    table = change_table(pair, differences.zones, *ranges).reset_index(names="zone")
+    return table.sort_values("change", key=abs, ascending=False, ignore_index=True)
 
 
 def _site_changes(pair: Pair) -> pd.DataFrame:

@@ -2,16 +2,19 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from pipeline.core.errors import InputError
 from pipeline.core.runner import Runner
 from pipeline.factors.places import Places
 from pipeline.formats.resampling import Aligned
 from pipeline.maps.drawing import Drawing, Drawn, MapFile
-from pipeline.maps.erosion_maps import EROSION
+from pipeline.maps.erosion_maps import APPLICABILITY, EROSION
 from pipeline.maps.factor_maps import HILLSHADE, Hillshade, factor_path
 from pipeline.maps.tiles import Rasters, draw_maps
-from pipeline.maps.zones import WHOLE_AREA, ZoneSums, sum_by_zone
-from pipeline.planning.comparison.runs import Pair
+from pipeline.maps.zones import WHOLE_AREA
+from pipeline.planning.comparison.runs import Pair, same_unit
+from pipeline.planning.comparison.totals import ChangeSums
 from pipeline.store.folder import OutputFolder
 from pipeline.terrain.area import Area
 
@@ -23,7 +26,10 @@ def difference_path(path: str) -> str:
 @dataclass(frozen=True)
 class Differences:
     rasters: Rasters
-    zones: ZoneSums  # of the rates in A and in B
+    whole: ChangeSums  # as one zone
+    zones: ChangeSums
+    zone_labels: tuple[str, ...]
+    notes: list[str]
 
 
 @dataclass(frozen=True)
@@ -44,20 +50,36 @@ class Difference(Drawing):
 
 @dataclass(frozen=True)
 class ErosionDifference(Difference):
-    """The change of the erosion map, which is also summed by zone."""
+    """The change of the erosion map, where it can be trusted, and its sums by zone."""
 
+    applicable_a: Aligned
+    applicable_b: Aligned
+    least_change: float
     zone_labels: tuple[str, ...]
     zones: Aligned | None
+
+    @property
+    def files(self) -> list[MapFile]:
+        veil = MapFile(APPLICABILITY, "Applicability in both", self.compared.group, "veil")
+        return [*super().files, veil]
 
     @property
     def totals_file(self) -> str:
         return "model/difference_totals.npz"
 
     def draw(self, places: Places) -> Drawn:
-        a = self.a.read(places.cells)
-        b = self.b.read(places.cells)
-        zone = self.zones.read(places.cells) - 1 if self.zones else None
-        return Drawn([b - a], {"zones": sum_by_zone(zone, len(self.zone_labels), a, b)})
+        cells = places.cells
+        a = self.a.read(cells)
+        b = self.b.read(cells)
+        change = b - a
+        known = places.wanted & ~np.isnan(change)
+        applicable = (self.applicable_a.read(cells) == 1) & (self.applicable_b.read(cells) == 1)
+        zone = self.zones.read(cells) if self.zones else np.ones(cells.shape)
+        # Zones count from 1, which leaves 0 for the cells that lie in none.
+        zone = np.nan_to_num(zone[known]).astype(int)
+        by_cell = ChangeSums.of_cells(a[known], b[known], applicable[known], self.least_change)
+        sums = by_cell.by_zone(zone, len(self.zone_labels) + 1)
+        return Drawn([change, np.where(known, applicable, np.nan)], {"zones": sums})
 
 
 @dataclass(frozen=True)
@@ -72,9 +94,14 @@ def draw_differences(pair: Pair, folder: OutputFolder, runner: Runner) -> Differ
     grid = pair.grid
     erosion = _erosion_difference(pair)
     drawings: list[Drawing] = [erosion]
+    notes = []
     for path, file in pair.a.rasters.items():
         other = pair.b.rasters.get(path)
-        if path != EROSION and other and file.dtype == other.dtype == "float32":
+        if path == EROSION or not other or not file.dtype == other.dtype == "float32":
+            continue
+        if file.unit and other.unit and not same_unit(file.unit, other.unit):
+            notes.append(f"{path}: is in {file.unit} in A and {other.unit} in B, so is left out.")
+        else:
             drawings.append(Difference(file, pair.a.read(path, grid), pair.b.read(path, grid)))
     drawings.append(CopiedHillshade(pair.coarser.read(HILLSHADE, grid)))
     # The erosion map stands in for the DEM, so that a cell is wanted where it has a rate.
@@ -83,7 +110,13 @@ def draw_differences(pair: Pair, folder: OutputFolder, runner: Runner) -> Differ
     if not rasters.statistics[difference_path(EROSION)].count:
         raise InputError(f"{pair.a.folder} and {pair.b.folder}: no cell has a rate in both.")
     sums = rasters.totals[erosion.totals_file]["zones"]
-    return Differences(rasters, ZoneSums.of(erosion.zone_labels, sums))
+    return Differences(
+        rasters=rasters,
+        whole=ChangeSums(*sums.sum(axis=1, keepdims=True)),
+        zones=ChangeSums(*sums[:, 1:]),
+        zone_labels=erosion.zone_labels,
+        notes=notes,
+    )
 
 
 def _erosion_difference(pair: Pair) -> ErosionDifference:
@@ -100,6 +133,9 @@ def _erosion_difference(pair: Pair) -> ErosionDifference:
         compared=pair.a.rasters[EROSION],
         a=pair.a.read(EROSION, pair.grid),
         b=pair.b.read(EROSION, pair.grid),
+        applicable_a=pair.a.read(APPLICABILITY, pair.grid, smooth=False),
+        applicable_b=pair.b.read(APPLICABILITY, pair.grid, smooth=False),
+        least_change=pair.least_change,
         zone_labels=labels,
         zones=zones,
     )

@@ -1,22 +1,28 @@
 """Two results, and the grid that they can be compared on."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
+import pandas as pd
 import pyproj
 
 from pipeline.core.errors import InputError
 from pipeline.core.grid import Grid
 from pipeline.factors.site_table import Sites
+from pipeline.formats import units
 from pipeline.formats.crs import transformer
 from pipeline.formats.raster import open_raster
 from pipeline.formats.resampling import Aligned, align
 from pipeline.formats.sources import RasterSource
 from pipeline.maps.drawing import MapFile
-from pipeline.store.digests import Digests
+from pipeline.store.digests import Digests, file_digest
 from pipeline.store.folder import open_result
 from pipeline.store.model_file import read_model
 from pipeline.store.record import RunRecord
+
+RANGE_COLUMNS = ["mean_low", "mean_high", "tonnes_low", "tonnes_high"]
+LEAST_CHANGE = 0.01  # A cell counts as changed beyond about this share of the first run's mean.
 
 
 @dataclass(frozen=True)
@@ -34,6 +40,30 @@ class Run:
     def rasters(self) -> dict[str, MapFile]:
         return {entry.path: MapFile(**dict(entry)) for entry in self.record.rasters}
 
+    @property
+    def bulk_density(self) -> float | None:
+        return self.record.settings["maps"]["bulk_density"]
+
+    @property
+    def tonnes_a_hectare(self) -> float | None:
+        """The t/ha/yr in one unit of the rates, or None where the run gives no figure in tonnes."""
+        # Format 1 gave one even where it took the sites' survey shares for the land's.
+        if self.record.map.tonnes_yr is None or self.record.map.assumed:
+            return None
+        return units.t_ha_yr(self.record.unit, self.bulk_density)
+
+    def ranges(self, table: str, labels: tuple[str, ...]) -> pd.DataFrame:
+        """The run's own ranges in these rows of a table, or NaN where it gives none."""
+        name = f"tables/{table}.csv"
+        found = pd.DataFrame()
+        # A table that was saved again from a spreadsheet may no longer be the run's.
+        if name in self.digests and file_digest(self.folder / name) == self.digests[name]:
+            # A label that a spreadsheet would run is written after an apostrophe.
+            as_label = {0: lambda text: text if text in labels else text.removeprefix("'")}
+            found = pd.read_csv(self.folder / name, encoding="utf-8-sig", converters=as_label)
+            found = found.set_index(found.columns[0])
+        return found.reindex(index=list(labels), columns=RANGE_COLUMNS).astype(float)
+
     def read(self, path: str, grid: Grid, smooth: bool = True) -> Aligned:
         """A reader of one of its maps on another grid."""
         # The recorded CRS is used, since a GeoTIFF cannot hold every detail of one.
@@ -48,14 +78,24 @@ class Pair:
     coarser: Run  # lends its cells and hillshade: finer cells would show detail that it never had
     grid: Grid
 
+    @property
+    def least_change(self) -> float:
+        """The change in rate beyond which a cell counts as changed, as a round number."""
+        return float(f"{LEAST_CHANGE * abs(self.a.record.map.mean_rate):.1g}")
+
+
+def same_unit(a: str, b: str) -> bool:
+    """Whether numbers in the two can be subtracted as they stand, as in m/kyr and mm/yr."""
+    return a == b or math.isclose(units.rate_factor(a, b) or 0, 1)
+
 
 def open_runs(folder_a: Path, folder_b: Path) -> Pair:
     a = _open(folder_a)
     b = _open(folder_b)
-    if a.record.unit != b.record.unit:
+    if not same_unit(a.record.unit, b.record.unit):
         raise InputError(
             f"{folder_a} is in {a.record.unit} and {folder_b} in {b.record.unit}, so they "
-            "cannot be compared."
+            "cannot be compared. Give both projects their rates in one unit."
         )
     b_is_coarser = b.grid.cell_area_m2 > 1.0001 * a.grid.cell_area_m2
     coarser = b if b_is_coarser else a

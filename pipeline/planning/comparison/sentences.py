@@ -1,0 +1,125 @@
+"""What the report and the terminal say of a comparison."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from pipeline.planning.comparison.runs import Pair
+from pipeline.planning.comparison.totals import CANNOT_SAY, NO_CHANGE, SMALL
+
+Row = dict[str, Any]  # of the totals table
+
+
+def describe_change(pair: Pair, total: Row) -> list[str]:
+    """The answer comes first."""
+    if total["verdict"] == CANNOT_SAY:
+        sentences = [_cannot_say(total)]
+    elif total["verdict"] == NO_CHANGE:
+        area = _figure(total["area_km2"], 3)
+        sentences = [f"The rates are the same over the {area} km² that both map."]
+        sentences += _tonnes(pair, total)
+    else:
+        sentences = [_mean_change(pair, total), _ranges(total), *_tonnes(pair, total)]
+        sentences += [_cells(pair, total), *_untested(total)]
+    return [*sentences, *_other_ground(pair, total)]
+
+
+def _cannot_say(total: Row) -> str:
+    untested = _percent(1 - total["share_of_change_applicable"])
+    return (
+        f"Cannot say whether erosion rises or falls: {untested} of the difference between the maps "
+        "lies on land that is unlike any pin site, in one run or both. The model is untested there."
+    )
+
+
+def _mean_change(pair: Pair, total: Row) -> str:
+    direction = "rises" if total["change"] > 0 else "falls"
+    return (
+        f"Over the {_figure(total['area_km2'], 3)} km² that both map, the mean rate {direction} by "
+        f"{_figure(abs(total['change']))} {pair.a.record.unit}, from "
+        f"{_figure(total['mean_rate_a'], 3)} in A to {_figure(total['mean_rate_b'], 3)} in B."
+    )
+
+
+def _ranges(total: Row) -> str:
+    ranges = _own_ranges(total, "mean")
+    if not ranges:
+        return "Neither run gives a range for its mean, so the change may be within their errors."
+    if total["verdict"] == SMALL:
+        return f"That is small beside the 90% range of the mean itself: {ranges}."
+    return f"The 90% range of the mean itself is {ranges}."
+
+
+def _own_ranges(total: Row, quantity: str) -> str:
+    """Such as "4.1 to 6 in A, and 4.4 to 6.2 in B", for the runs that have one."""
+    ranges = []
+    for run in "ab":
+        low = total[f"{quantity}_low_{run}"]
+        high = total[f"{quantity}_high_{run}"]
+        if math.isfinite(high - low):
+            ranges.append(f"{_figure(low, 3)} to {_figure(high, 3)} in {run.upper()}")
+    return ", and ".join(ranges)
+
+
+def _tonnes(pair: Pair, total: Row) -> Iterator[str]:
+    if "tonnes_change" not in total:
+        return
+    same_density = pair.a.tonnes_a_hectare == pair.b.tonnes_a_hectare
+    if same_density and total["verdict"] == NO_CHANGE:
+        return
+    change = total["tonnes_change"]
+    sentence = f"B loses about {_figure(abs(change))} tonnes a year "
+    sentence += "more than A." if change > 0 else "less than A."
+    if ranges := _own_ranges(total, "tonnes"):
+        sentence += f" The runs' own totals are {ranges}."
+    if not same_density:
+        by_rates = total["tonnes_b"] * (pair.a.bulk_density or 1) / (pair.b.bulk_density or 1)
+        by_density = total["tonnes_b"] - by_rates
+        sentence += (
+            f" The bulk density, {pair.a.bulk_density:g} in A and {pair.b.bulk_density:g} in B, "
+            f"by itself {'adds' if by_density > 0 else 'takes off'} {_figure(abs(by_density))}."
+        )
+    yield sentence
+
+
+def _cells(pair: Pair, total: Row) -> str:
+    least = f"{_figure(pair.least_change)} {pair.a.record.unit}"
+    if not total["share_changed"]:
+        return f"No cell changes by more than {least}."
+    return (
+        f"{_percent(total['share_changed'])} of the cells change by more than {least}. "
+        f"Those go up or down by {_figure(total['typical_change'])} on average."
+    )
+
+
+def _untested(total: Row) -> Iterator[str]:
+    untested = 1 - total["share_of_change_applicable"]
+    if untested >= 0.01:
+        yield (
+            f"{_percent(untested)} of the difference lies on land that is unlike any pin site, "
+            "where the model is untested."
+        )
+
+
+def _other_ground(pair: Pair, total: Row) -> Iterator[str]:
+    for name, run in {"A": pair.a, "B": pair.b}.items():
+        left_out = 1 - total["area_km2"] / run.record.map.area_km2
+        if left_out >= 0.02:
+            yield (
+                f"{_percent(left_out)} of {name}'s map is not in the other, and is left out of the "
+                f"change. {name}'s own totals include it."
+            )
+
+
+def _figure(value: float, digits: int = 2) -> str:
+    rounded = float(f"{value:.{digits}g}")
+    return f"{rounded:z,.12g}"
+
+
+def _percent(share: float) -> str:
+    """Never rounded to none or all."""
+    if 0 < share < 0.01:
+        return "<1%"
+    if 0.99 < share < 1:
+        return ">99%"
+    return f"{share:.0%}"
