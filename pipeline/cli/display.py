@@ -78,10 +78,8 @@ def mapped(result: "RunResult") -> None:
 
 
 def compared(result: "ComparisonResult") -> None:
-    found = result.summary
     _say(f"Note: {warning}" for warning in result.warnings)
-    mean = f"B minus A: {found.mean_change:+.2g} {found.unit} on average"
-    _say([f"{mean}; a cell typically changes by {found.typical_change:.2g}."])
+    _say(result.summary.sentences)
     _places(result.folder, {"Report": "report.html", "QGIS": "comparison.qgz"})
 
 

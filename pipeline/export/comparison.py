@@ -35,7 +35,12 @@ def write_comparison(
     ]
     if changed_factors:
         sketches.append(maps.sketch("factors", changed_factors[:MOST_FACTORS_SHOWN]))
-    tables = {"totals": changes.totals, "zones": changes.zones, "sites_changed": changes.sites, "skill": changes.skill,}
+    tables = {
+        "totals": changes.totals,
+        "zones": changes.zones,
+        "sites_changed": changes.sites,
+        "skill": changes.skill,
+    }
     write_documents("compare", changes.record, tables, sketches, folder, runner)
 
 

@@ -32,12 +32,13 @@ def read_inputs(request: Request, runner: Runner, training: TrainingSet | None =
     """With the `training` of an earlier model, the inputs are read as that model needs them."""
     problems = Problems()
     notes: list[str] = []
-    project = read_project(Path(request.project), problems)
+    written = read_project(Path(request.project), problems)
+    project = written
     if request.dem:
         project = _with_dem(project, Path(request.dem), request.z_unit, notes)
     if training:
         project = project_as_trained(project, training, problems, notes)
-    provenance = provenance_of(request, project)
+    provenance = provenance_of(request, written, project)
     inputs = load_inputs(project, problems, runner, training.sites if training else None)
     notes += inputs.notes
     if training:

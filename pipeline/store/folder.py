@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from pipeline.core.errors import InputError
+from pipeline.store.changes import changes
 from pipeline.store.digests import Digests, file_digest
 from pipeline.store.moves import is_inside, move_all, undo
-from pipeline.store.provenance import changes
 from pipeline.store.record import (
     RECORD_FILE,
     Manifest,

@@ -32,7 +32,10 @@ class Provenance(Schema):
     """Where a result came from."""
 
     request: Request
-    settings: dict[str, Any]
+    settings: dict[str, Any]  # as they were used
+    # Format 1 has neither of these two.
+    project_settings: dict[str, Any] | None = None  # before `--dem` or `apply` changed any
+    stated_settings: dict[str, Any] | None = None  # the same, without the defaults
     inputs: dict[str, Digests]  # for each path in the settings, the files that it stands for
     versions: dict[str, str]
 
@@ -187,7 +190,9 @@ class ComparisonRecord(BaseRecord):
     area_km2: float
     cell_m: float
     mean_change: float
-    typical_change: float
+    typical_change: float  # up or down, of the cells that changed
+    verdict: str = ""
+    sentences: list[str] = Field(default_factory=list)
 
 
 class Step(Schema):

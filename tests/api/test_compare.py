@@ -9,7 +9,15 @@ from affine import Affine
 import pipeline
 from pipeline import InputError
 from pipeline.planning.comparison.runs import Run
-from tests.builders import TRANSFORM, box, command, read_raster, read_table, write_layer, write_raster
+from tests.builders import (
+    TRANSFORM,
+    box,
+    command,
+    read_raster,
+    read_table,
+    write_layer,
+    write_raster,
+)
 from tests.export.qgis_probe import probe
 
 
@@ -157,7 +165,9 @@ def test_factors_in_other_units_are_not_subtracted(shed, tmp_path):
 
 def test_only_what_somebody_changed_is_listed(shed, tmp_path):
     """The stored result is of another version, with other defaults, and of another folder."""
-    shutil.unpack_archive(Path(__file__).parents[1] / "released/format_1/folder.zip", tmp_path / "r")
+    shutil.unpack_archive(
+        Path(__file__).parents[1] / "released/format_1/folder.zip", tmp_path / "r"
+    )
     project = tmp_path / "r/inputs/project.toml"
     text = project.read_text("utf-8").replace('maps = { "bulk_density" = 1.3 }', "")
     project.write_text(text + "\nnew_sites = { count = 0, near = 'road' }\nhydrology.memory_gb = 4")

@@ -124,8 +124,9 @@ def _erosion_difference(pair: Pair) -> ErosionDifference:
     labels: tuple[str, ...] = WHOLE_AREA
     zones = None
     for run in (pair.a, pair.b):
-        if run.record.map.zones:
-            file = run.rasters[factor_path(run.record.map.zones)]
+        if zoned_by := run.record.map.zones:
+            # Format 1 does not name the map of the zones, which was always a factor's.
+            file = run.rasters[run.record.map.zones_raster or factor_path(zoned_by)]
             labels = file.classes or ()
             zones = run.read(file.path, pair.grid, smooth=False)
             break
