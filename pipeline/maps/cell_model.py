@@ -27,6 +27,7 @@ class CellForecast:
     low: np.ndarray
     high: np.ndarray
     applicable: np.ndarray  # 1 or 0
+    dissimilarity: np.ndarray
     by_level: list[np.ndarray]  # the rate if every slope had each survey level
     under_sea: np.ndarray  # where no site is
     cut_off: np.ndarray  # from water that comes from beyond the DEM
@@ -65,9 +66,11 @@ class CellModel:
                 cut_off |= factor.untrusted(places)
         cut_off &= known
         under_sea = known & (places.heights < 0) & self.predictor.applicability.only_above_sea
-        rate, low, high, applicable, *by_level = self._evaluate(places, known)
+        rate, low, high, applicable, dissimilarity, *by_level = self._evaluate(places, known)
         applicable[under_sea | cut_off] = 0
-        return CellForecast(known, rate, low, high, applicable, by_level, under_sea, cut_off)
+        return CellForecast(
+            known, rate, low, high, applicable, dissimilarity, by_level, under_sea, cut_off
+        )
 
     def _evaluate(self, places: Places, known: np.ndarray) -> np.ndarray:
         predictor = self.predictor
@@ -77,7 +80,7 @@ class CellModel:
         distances = self._distances_to_sites(places, known)
         order = block_order(known)
         survey_levels = len(model.mixes) - 1
-        maps = np.full((4 + survey_levels, known.size), np.nan, np.float32)
+        maps = np.full((5 + survey_levels, known.size), np.nan, np.float32)
         for start in range(0, len(order), CHUNK):
             cells = order[start : start + CHUNK]
             values = self.rows(places, cells)
@@ -85,8 +88,10 @@ class CellModel:
             rate, spread, by_level = model.forecast(values, np.array([xs[cols], ys[rows]]).T)
             distance = None if distances is None else distances[cells]
             low, high = predictor.interval.bounds(rate, spread, distance, model.floor)
-            applicable = predictor.applicability.holds(sites, values)
-            for layer, found in zip(maps, [rate, low, high, applicable, *by_level], strict=True):
+            dissimilarity = predictor.applicability.dissimilarity(sites, values)
+            applicable = predictor.applicability.holds(sites, values, dissimilarity)
+            results = [rate, low, high, applicable, dissimilarity, *by_level]
+            for layer, found in zip(maps, results, strict=True):
                 layer[cells] = found
         return maps.reshape(-1, *known.shape)
 

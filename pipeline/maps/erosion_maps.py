@@ -19,6 +19,7 @@ EROSION = "maps/erosion.tif"
 EROSION_LOW = "maps/erosion_low.tif"
 EROSION_HIGH = "maps/erosion_high.tif"
 APPLICABILITY = "maps/applicability.tif"
+DISSIMILARITY = "maps/dissimilarity.tif"
 SCENARIO_GROUP = "Scenarios"
 
 
@@ -40,11 +41,14 @@ class ErosionMaps(Drawing):
     @property
     def files(self) -> list[MapFile]:
         sites = self.model.predictor.sites
+        threshold = self.model.predictor.applicability.threshold
+        dissimilarity_title = f"Dissimilarity (threshold {threshold:.3g})"
         return [
             MapFile(EROSION, "Erosion rate", "Erosion", "erosion", sites.unit),
             MapFile(EROSION_LOW, "Low end (90%)", "Erosion", "erosion", sites.unit),
             MapFile(EROSION_HIGH, "High end (90%)", "Erosion", "erosion", sites.unit),
             MapFile(APPLICABILITY, "Applicability", "Erosion", "veil"),
+            MapFile(DISSIMILARITY, dissimilarity_title, "Erosion", "number"),
             *_survey_level_files(sites),
         ]
 
@@ -54,7 +58,14 @@ class ErosionMaps(Drawing):
 
     def draw(self, places: Places) -> Drawn:
         forecast = self.model.forecast(places)
-        maps = [forecast.rate, forecast.low, forecast.high, forecast.applicable, *forecast.by_level]
+        maps = [
+            forecast.rate,
+            forecast.low,
+            forecast.high,
+            forecast.applicable,
+            forecast.dissimilarity,
+            *forecast.by_level,
+        ]
         sums = {
             "empty_cells": self._count_empty(places, places.wanted & ~forecast.known),
             "cells_under_sea": np.array(np.count_nonzero(forecast.under_sea)),
