@@ -1,4 +1,4 @@
-"""The models by name. Settings import this file, so scikit-learn loads only in `make_model`."""
+"""The models by name. Settings import this file, so scikit-learn loads only with a model."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -13,6 +13,7 @@ class Entry(NamedTuple):
 
     title: str
     class_name: str
+    by_default: bool = True  # whether a project that names no models uses it
 
 
 MODELS: dict[str, Entry] = {
@@ -23,7 +24,12 @@ MODELS: dict[str, Entry] = {
     "anfis": Entry("ANFIS", "Anfis"),
     "svm": Entry("Support vector machine", "Svm"),
     "gp": Entry("Gaussian process", "GaussianProcess"),
+    "boosting": Entry("Gradient boosting", "Boosting", by_default=False),
+    "kriging": Entry("Ordinary kriging", "Kriging", by_default=False),
 }
+DEFAULT_MODELS = tuple(name for name, entry in MODELS.items() if entry.by_default)
+# Every run fits these: the process proposes sites, and the forest ranks the factors.
+ALWAYS_FITTED = ("gp", "rf")
 
 
 # These are scored beside the models.
@@ -48,11 +54,23 @@ def make_model(
 
     `settings` are the other arguments of the model's constructor.
     """
-    class_name = MODELS[name].class_name
-    model_class = getattr(import_module(f"{__name__}.{name}"), class_name)
-    known = model_class.setting_names()
+    _check_names(name, settings)
+    return _model_class(name)(levels=levels, encoding=encoding, random_state=seed, **settings)
+
+
+def check_settings(name: str, settings: dict[str, Any]) -> None:
+    """Raise ValueError, naming the key, unless the model can be fitted with these settings."""
+    _check_names(name, settings)
+    _model_class(name)(**settings).check_settings()
+
+
+def _model_class(name: str) -> type["Model"]:
+    return getattr(import_module(f"{__name__}.{name}"), MODELS[name].class_name)
+
+
+def _check_names(name: str, settings: dict[str, Any]) -> None:
+    known = _model_class(name).setting_names()
     for setting in settings:
         if setting not in known:
             choices = ", ".join(known) or "none"
             raise ValueError(f"{name} has no setting {setting!r}; it has {choices}")
-    return model_class(levels=levels, encoding=encoding, random_state=seed, **settings)

@@ -46,9 +46,9 @@ class Anfis(Model):
 
     def check_settings(self) -> None:
         check_positive("radius", self.radius)
-        check_count("n_epochs", self.n_epochs)
+        check_count("n_epochs", self.n_epochs, most=1000)
         check_positive("first_step", self.first_step)
-        check_count("max_coefficients", self.max_coefficients)
+        check_count("max_coefficients", self.max_coefficients, most=10_000)
         check_positive("plane_penalty", self.plane_penalty)
         check_positive("rule_penalty", self.rule_penalty)
 

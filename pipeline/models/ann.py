@@ -26,7 +26,7 @@ class Network(Model):
 
     def check_settings(self) -> None:
         if self.n_neurons is not None:
-            check_count("n_neurons", self.n_neurons)
+            check_count("n_neurons", self.n_neurons, most=1000)
         if self.weight_decay is not None:
             check_positive("weight_decay", self.weight_decay)
 

@@ -36,6 +36,8 @@ class Model(RegressorMixin, BaseEstimator):
 
     # When true, the caller appends x and y to the factors.
     uses_location: ClassVar[bool] = False
+    # When true, `fit` also takes `error`: each measurement's standard error.
+    uses_errors: ClassVar[bool] = False
     # When true, predictions are never below the least measurement, and are unbiased in the mean.
     # The map corrects the mean of any other model.
     keeps_mean: ClassVar[bool] = False

@@ -6,10 +6,18 @@ from numbers import Integral, Real
 from typing import Any
 
 
-def check_count(name: str, value: Any, least: int = 1) -> None:
-    """Refuse anything but a whole number of `least` or more."""
+def check_count(name: str, value: Any, least: int = 1, most: int = 10**6) -> None:
+    """Refuse anything but a whole number from `least` to `most`."""
     if not (_is_number(value) and isinstance(value, Integral) and int(value) >= least):
         raise ValueError(f"{name} is {value!r}; use a whole number of {least} or more")
+    if int(value) > most:
+        raise ValueError(f"{name} is {value!r}; use at most {most:,}")
+
+
+def check_share(name: str, value: Any) -> None:
+    """Refuse anything but a number above zero and up to one."""
+    if not (_is_number(value) and 0 < value <= 1):
+        raise ValueError(f"{name} is {value!r}; use a number above 0 and up to 1")
 
 
 def check_positive(name: str, value: Any) -> None:

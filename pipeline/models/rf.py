@@ -10,7 +10,7 @@ from pipeline.models.checks import check_count
 from pipeline.models.forest.growth import grow_forest
 from pipeline.models.forest.packing import pack
 from pipeline.models.forest.sums import forest_mean
-from pipeline.models.forest.trees import Trees
+from pipeline.models.forest.trees import MOST_TREES, Trees
 
 
 @dataclass(eq=False, repr=False)
@@ -32,7 +32,7 @@ class Forest(Model):
     _chunk_rows = 65_536
 
     def check_settings(self) -> None:
-        check_count("n_trees", self.n_trees)
+        check_count("n_trees", self.n_trees, most=MOST_TREES)
         check_count("node_size", self.node_size)
         if self.n_tried is not None:
             check_count("n_tried", self.n_tried)

@@ -31,7 +31,7 @@ class Svm(Model):
     def check_settings(self) -> None:
         check_choice("kernel", self.kernel, ("linear", "rbf", "poly"))
         check_positive("C", self.C)
-        check_count("degree", self.degree)
+        check_count("degree", self.degree, most=10)
         if self.epsilon is not None:
             check_not_negative("epsilon", self.epsilon)
         if self.gamma is not None:

@@ -37,10 +37,12 @@ def test_registry_names_the_models_without_loading_scikit_learn():
 @every_model
 def test_is_a_scikit_learn_estimator(name):
     model = make_model(name, None)
-    check_estimator(model.set_params(n_trees=30) if name == "rf" else model, on_skip=None)
+    check_estimator(
+        model.set_params(n_trees=30) if name in ("rf", "boosting") else model, on_skip=None
+    )
 
 
-@every_model
+@pytest.mark.parametrize("name", [name for name in MODELS if name != "kriging"])
 def test_learns_from_numbers_and_categories(name):
     assert cross_val_score(make_model(name, LEVELS), *sites(name, 120), cv=3).mean() > 0.8
 

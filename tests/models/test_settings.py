@@ -35,6 +35,15 @@ OTHER_VALUES = {
         "max_variance_sites": 15,
         "max_solved_sites": 30,
     },
+    "boosting": {
+        "n_trees": 30,
+        "learning_rate": 1,
+        "max_depth": 1,
+        "min_leaf": 10,
+        "site_share": 1,
+        "factor_share": 1,
+    },
+    "kriging": {"range_m": 50},
 }
 SETTINGS = [
     (name, setting) for name in MODELS for setting in make_model(name, None).setting_names()

@@ -1,8 +1,9 @@
 """A Gaussian process over the factors and location, suited to a few dozen sites.
 
-`features` scales the factors, and `warp` the target. `terms` names the terms of the covariance,
-and `kernels` evaluates them. `sampler` learns their weights, `posterior` conditions the process on
-the sites, and `model` joins these into an estimator.
+`features` scales the factors, and `warp` the target. `measurement` turns standard errors into
+noise. `terms` names the terms of the covariance, and `kernels` evaluates them. `sampler` learns
+their weights, `posterior` conditions the process on the sites, and `model` joins these into an
+estimator.
 """
 
 from pipeline.models.gp.model import GaussianProcess

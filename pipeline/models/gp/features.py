@@ -29,6 +29,7 @@ class Features:
     points: np.ndarray  # a row for each: its scaled numbers, x and y
     classes: np.ndarray  # a row for each category: their levels
     correlations: list[np.ndarray]  # for each category, between its levels
+    error_variances: np.ndarray  # of each one's measurement, in units of weight; zero for a cell
 
     def __len__(self) -> int:
         return len(self.points)
@@ -36,13 +37,16 @@ class Features:
     def take(self, rows: slice) -> "Features":
         """Return the features of some of the rows."""
         points = np.ascontiguousarray(self.points[rows])
-        return Features(points, self.classes[:, rows], self.correlations)
+        return Features(
+            points, self.classes[:, rows], self.correlations, self.error_variances[rows]
+        )
 
     def followed_by(self, others: "Features") -> "Features":
         """Return these rows and then the others."""
         points = np.vstack([self.points, others.points])
         classes = np.hstack([self.classes, others.classes])
-        return Features(points, classes, self.correlations)
+        error_variances = np.concatenate([self.error_variances, others.error_variances])
+        return Features(points, classes, self.correlations, error_variances)
 
     def covariance(self, weights: Weights) -> np.ndarray:
         """Return the prior covariance between measurements at these rows, noise included."""
@@ -51,7 +55,7 @@ class Features:
         for weight, correlation, levels in categories:
             if weight:
                 total += (weight * correlation)[levels].take(levels, axis=1)
-        total[np.diag_indices_from(total)] += weights.noise
+        total[np.diag_indices_from(total)] += weights.noise + self.error_variances
         return total
 
     def level_covariances(self, weights: Weights) -> list[np.ndarray]:
@@ -104,7 +108,7 @@ class FeatureMap:
     def transform(self, X: np.ndarray) -> Features:
         """Return the features of the rows."""
         points = np.ascontiguousarray(self.coordinates(X).T)
-        return Features(points, self.classes(X), list(self.correlations.values()))
+        return Features(points, self.classes(X), list(self.correlations.values()), np.zeros(len(X)))
 
     def coordinates(self, X: np.ndarray) -> np.ndarray:
         """Return a row for each scaled number, held to the sites' range, then for x and y."""

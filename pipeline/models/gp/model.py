@@ -1,7 +1,7 @@
 """The Gaussian process as an estimator."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from pipeline.models.base import FLOATS, Model, State, StoredState
 from pipeline.models.checks import check_count, check_positive
 from pipeline.models.gp.features import FeatureMap, Features
+from pipeline.models.gp.measurement import Measurements
 from pipeline.models.gp.posterior import Posterior
 from pipeline.models.gp.sampler import JITTER, posterior_means
 from pipeline.models.gp.terms import Weights
@@ -19,6 +20,9 @@ from pipeline.models.gp.warp import BENDS, Warp
 
 # A constant target leaves no variance at all, and residuals are divided by the spread.
 LEAST_VARIANCE = 1e-12
+# The standard errors are a term too, whose weight has a gamma prior of this shape. They are thus
+# believed to within a factor of about two, and the sites settle the rest.
+ERRORS_PRIOR = 4.0
 
 
 @dataclass(eq=False, repr=False)
@@ -42,6 +46,7 @@ class GaussianProcess(Model):
     max_solved_sites: int = 3200
 
     uses_location = True
+    uses_errors = True
     keeps_mean = True
     state_format = 2
     _chunk_rows = 16_384
@@ -55,7 +60,8 @@ class GaussianProcess(Model):
         if self.bend is not None:
             check_positive("bend", self.bend)
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, error: ArrayLike | None = None) -> Self:
+        """Learn from the sites. `error` has the standard error of each value of y."""
         self.check_settings()
         rows, target = validate_data(
             self, X, y, dtype=FLOATS, y_numeric=True, ensure_min_features=2
@@ -65,49 +71,68 @@ class GaussianProcess(Model):
         order = rng.permutation(len(rows))
         rows = rows[order].astype(np.float64)
         target = target[order].astype(np.float64)
+        if error is not None:
+            error = _checked_errors(error, len(rows))[order]
+        measurements = Measurements.of(target, error)
         self.feature_map_ = FeatureMap.fit(rows, self.levels)
         sites = self.feature_map_.transform(rows)
-        weights, warp = self._learn_weights_and_warp(sites, target, rng)
+        weights, warp, error_variances = self._learn(sites, measurements, rng)
         self.posterior_, held_out = Posterior.fit(
-            sites,
-            warp.apply(target),
+            replace(sites, error_variances=error_variances),
+            measurements.warped(warp),
             weights,
             self.outlier_threshold,
             self.max_solved_sites,
             self.max_variance_sites,
         )
-        self.warp_ = warp.calibrated(target, held_out, self.posterior_.held_out_variance)
+        self.warp_ = warp.calibrated(
+            target, held_out, self.posterior_.held_out_variance, measurements.reliability
+        )
         return self
 
-    def _learn_weights_and_warp(
-        self, sites: Features, target: np.ndarray, rng: np.random.Generator
-    ) -> tuple[Weights, Warp]:
+    def _learn(
+        self, sites: Features, measurements: Measurements, rng: np.random.Generator
+    ) -> tuple[Weights, Warp, np.ndarray]:
+        """Return the weights, the warp, and each site's error variance in units of weight."""
         prior = Weights.prior(
             n_numbers=len(self.feature_map_.knots),
             n_categories=len(self.feature_map_.correlations),
             factors_weight=self.factors_weight,
         )
-        sample = sites.take(slice(self.max_weight_sites))
-        measured = target[: len(sample)]
-        one_term_each = [prior.with_vector(row) for row in np.eye(len(prior.vector()))]
-        terms = np.array([sample.covariance(one_term) for one_term in one_term_each])
+        first = slice(self.max_weight_sites)
+        sample = sites.take(first)
+        rates = measurements.plausible
+        shapes = prior.vector()
+        n_weights = len(shapes)
+        one_term_each = [prior.with_vector(row) for row in np.eye(n_weights)]
+        terms = [sample.covariance(one_term) for one_term in one_term_each]
 
         bends = BENDS if self.bend is None else np.array([self.bend])
-        warps = [Warp.of(target, bend) for bend in bends]
-        warped = np.column_stack([warp.apply(measured) for warp in warps])
+        warps = [Warp.of(rates, bend) for bend in bends]
+        warped = np.column_stack([measurements.warped(warp)[first] for warp in warps])
         degrees_of_freedom = len(sample) - 1  # One goes to the overall level.
-        log_jacobians = np.array([warp.log_jacobian(measured).mean() for warp in warps])
+        log_jacobians = np.array([warp.log_jacobian(rates[first]).mean() for warp in warps])
+
+        # At its expected weight, the errors' term stands to the others as errors to true rates.
+        error_gain = shapes.sum() / ERRORS_PRIOR
+        if measurements.error is not None:
+            # The sampler has one covariance for all the warps, so the middle one stands for them.
+            variances = measurements.relative_variances(warps[len(warps) // 2])
+            terms.append(np.diag(error_gain * variances[first]))
+            shapes = np.append(shapes, ERRORS_PRIOR)
 
         vector, warp_probabilities = posterior_means(
-            terms,
-            prior.vector(),
+            np.array(terms),
+            shapes,
             warped - warped.mean(axis=0),
             log_jacobians * degrees_of_freedom,
             rng,
         )
-        weights = prior.with_vector(vector)
+        weights = prior.with_vector(vector[:n_weights])
         weights = weights._replace(noise=weights.noise + JITTER)
-        return weights, Warp.of(target, warp_probabilities @ bends)
+        warp = Warp.of(rates, warp_probabilities @ bends)
+        error_weight = vector[n_weights:].sum()  # This is zero without errors.
+        return weights, warp, error_weight * error_gain * measurements.relative_variances(warp)
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
@@ -155,7 +180,8 @@ class GaussianProcess(Model):
         """
         new = self.feature_map_.transform(X)
         covariance = self.posterior_.covariance(new, self.max_solved_sites)
-        return covariance, float(self.posterior_.weights.noise)
+        noise = self.posterior_.weights.noise + self.posterior_.typical_error_variance
+        return covariance, float(noise)
 
     def state(self) -> State:
         check_is_fitted(self)
@@ -172,3 +198,10 @@ class GaussianProcess(Model):
         self.warp_ = Warp.restore(state)
         self.posterior_ = Posterior.restore(state, list(self.feature_map_.correlations.values()))
         return self
+
+
+def _checked_errors(error: ArrayLike, n_sites: int) -> np.ndarray:
+    errors = np.asarray(error, np.float64)
+    if errors.shape != (n_sites,) or not np.all(np.isfinite(errors) & (errors > 0)):
+        raise ValueError("error must hold a standard error above 0 for each site")
+    return errors

@@ -29,7 +29,7 @@ class Posterior:
     coefficients: np.ndarray  # of each site's covariance with a point, in that point's mean
     level_effects: np.ndarray  # what each level adds to the mean, category after category
     amplitude: float  # the variance of a unit of weight
-    held_out_variance: float  # of a site that is left out, on average
+    held_out_variance: float  # of a site that is left out, on average, without its own error
     whitener: np.ndarray  # the inverse Cholesky factor of the first sites' covariance
 
     @classmethod
@@ -74,7 +74,13 @@ class Posterior:
         mean, variance = kernels.predict(
             coordinates, classes + self._first_levels, self._conditioning, self.weights, self.level
         )
-        return mean, self.amplitude * np.maximum(variance, self.weights.noise, dtype=np.float64)
+        variance = np.maximum(variance, self.weights.noise, dtype=np.float64)
+        return mean, self.amplitude * (variance + self.typical_error_variance)
+
+    @cached_property
+    def typical_error_variance(self) -> float:
+        """What a new measurement's error is taken to add to the noise, in units of weight."""
+        return float(np.median(self.sites.error_variances))
 
     def class_effects(self, classes: np.ndarray) -> np.ndarray:
         """Return what each class adds to the mean. `classes` has a row for each category."""
@@ -115,6 +121,7 @@ class Posterior:
             **self.weights.state(),
             "site_points": self.sites.points,
             "site_classes": self.sites.classes.astype(np.int32),
+            "site_error_variances": self.sites.error_variances,
             "site_coefficients": self.coefficients,
             "overall_level": np.array(self.level),
             "level_effects": self.level_effects,
@@ -127,7 +134,12 @@ class Posterior:
     def restore(cls, state: StoredState, correlations: list[np.ndarray]) -> Self:
         """Return the posterior whose `state` this is."""
         return cls(
-            sites=Features(state["site_points"], state["site_classes"], correlations),
+            sites=Features(
+                state["site_points"],
+                state["site_classes"],
+                correlations,
+                state["site_error_variances"],
+            ),
             weights=Weights.restore(state),
             level=float(state["overall_level"]),
             coefficients=state["site_coefficients"],
@@ -176,7 +188,7 @@ def _solve(
         coefficients=coefficients,
         amplitude=amplitude,
         held_out=warped - residuals,
-        held_out_variance=amplitude * variances.mean(),
+        held_out_variance=amplitude * (variances - sites.error_variances).mean(),
         whitener=whitener[:max_variance_sites, :max_variance_sites].astype(np.float32, order="C"),
     )
 

@@ -43,18 +43,25 @@ class Warp:
         height = np.exp(self.bend * warped + self.bend**2 * variance / 2) - 1
         return (self.least + self.gain * self.sd / self.bend * height).clip(self.least, self.most)
 
-    def calibrated(self, measured: np.ndarray, held_out: np.ndarray, variance: float) -> Self:
+    def calibrated(
+        self,
+        measured: np.ndarray,
+        held_out: np.ndarray,
+        variance: float,
+        weights: np.ndarray | None = None,
+    ) -> Self:
         """Return the warp whose means at sites that were left out add up to the measured total.
 
         `mean` is exact only for normal errors. Skewed rates stay skewed under the strongest bend,
         and their highest values are then taken for outliers: both would make the map too low.
         `held_out` has each site's warped value as sites elsewhere predict it. Fitted values would
-        not do, since they follow the highest sites more closely than a map can.
+        not do, since they follow the highest sites more closely than a map can. `weights` let
+        the less reliable sites count for less in both totals.
         """
-        predicted_height = np.mean(self.mean(held_out, variance) - self.least)
+        predicted_height = np.average(self.mean(held_out, variance) - self.least, weights=weights)
         if predicted_height == 0:
             return self
-        measured_height = np.mean(measured - self.least)
+        measured_height = np.average(measured - self.least, weights=weights)
         return replace(self, gain=self.gain * float(measured_height / predicted_height))
 
     def inverse_slope(self, y: np.ndarray) -> np.ndarray:
