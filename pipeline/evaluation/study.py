@@ -17,6 +17,7 @@ from pipeline.evaluation.trials import Trials, try_models
 from pipeline.evaluation.validation import cautions, validation_table
 from pipeline.factors.site_table import Sites
 from pipeline.inputs.loading import Inputs
+from pipeline.models import ALWAYS_FITTED
 from pipeline.models.trained.recipe import Recipe
 from pipeline.project.settings import Project, ValidationSettings
 from pipeline.store.cache import Cache, uncached
@@ -70,13 +71,15 @@ def run_study(inputs: Inputs, runner: Runner, cache: Cache = uncached) -> Study:
         tables=tables,
         tree=_papers_tree(project, sites),
         findings=findings,
-        training=training_set(inputs, recipe_of(project, project.map_model)),
+        training=training_set(inputs, recipe_of(project, project.map_model, ALWAYS_FITTED)),
         calibration=Calibration.of(splits, map_trials, node_purity, findings.cautions),
     )
 
 
-def recipe_of(project: Project, model: str) -> Recipe:
-    return Recipe(model, project.models.encoding, project.validation.seed)
+def recipe_of(project: Project, model: str, beside: tuple[str, ...] = ()) -> Recipe:
+    """Return a model's recipe, with the settings of any models that are fitted `beside` it."""
+    settings = project.models.settings_of(model, *beside)
+    return Recipe(model, project.models.encoding, project.validation.seed, settings)
 
 
 def plan_splits(settings: ValidationSettings, sites: Sites, cells: np.ndarray) -> list[Split]:

@@ -12,6 +12,7 @@ from pipeline.core.errors import InputError, Problems, not_one_of
 from pipeline.core.limits import within_limit
 from pipeline.core.names import file_stem
 from pipeline.factors import settings_of
+from pipeline.project.model_faults import model_faults
 from pipeline.project.settings import Project
 
 # The columns of sites.csv that are not factors.
@@ -136,6 +137,7 @@ def _conflicts(project: Project, factor_names: list[str]) -> Iterator[str]:
     """Yield what is wrong between settings. `factor_names` has the faulty factors too."""
     yield from _name_conflicts(factor_names)
     yield from _unknown_names(project, factor_names)
+    yield from model_faults(project.models)
     if "within" in project.new_sites.model_fields_set and not project.new_sites.near:
         yield "new_sites.within: needs new_sites.near, the name of a distance factor."
     for name, factor in project.factors.items():

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import (
     AfterValidator,
     BeforeValidator,
+    ConfigDict,
     Field,
     PrivateAttr,
     SerializeAsAny,
@@ -19,7 +20,7 @@ from pipeline.factors.layer_source import LayerSource
 from pipeline.factors.rusle_settings import RusleSettings
 from pipeline.field.pins import PinSource
 from pipeline.formats.sources import FileSource, Settings, Source, as_list
-from pipeline.models import MODELS
+from pipeline.models import DEFAULT_MODELS, MODELS
 from pipeline.terrain.dem import DemSource, GridSettings
 from pipeline.terrain.drainage import HydrologySettings
 
@@ -52,7 +53,7 @@ def _distinct(names: tuple[str, ...]) -> tuple[str, ...]:
 
 def _not_empty(names: tuple[str, ...]) -> tuple[str, ...]:
     if not names:
-        raise ValueError("is empty. Name at least one model, or leave it out to use them all.")
+        raise ValueError("is empty. Name at least one model, or leave it out for the usual ones.")
     return names
 
 
@@ -62,10 +63,17 @@ ModelNames = Annotated[tuple[ModelName, ...], BeforeValidator(as_list), AfterVal
 
 
 class ModelSettings(Settings):
-    """The [models] table."""
+    """The [models] table. Any further key is a model's name: see `model_faults`."""
 
-    use: Annotated[ModelNames, AfterValidator(_not_empty)] = tuple(MODELS)
+    model_config = ConfigDict(extra="allow")
+
+    use: Annotated[ModelNames, AfterValidator(_not_empty)] = DEFAULT_MODELS
     encoding: Literal["target", "codes"] = "target"
+
+    def settings_of(self, *names: str) -> dict[str, dict[str, Any]]:
+        """Return the settings of those of the named models that have any."""
+        given = self.model_extra or {}
+        return {name: given[name] for name in names if given.get(name)}
 
 
 class ValidationSettings(Settings):

@@ -100,6 +100,7 @@ def _write_model(path_of: PathOf, model: TrainedModel) -> None:
         model=training.recipe.model,
         encoding=training.recipe.encoding,
         seed=training.recipe.seed,
+        settings=training.recipe.settings,
         unit=sites.unit,
         crs=training.crs,
         cell_m=training.cell_m,
@@ -213,7 +214,7 @@ def _training_set(entry: ModelEntry) -> TrainingSet:
         period=entry.period,
     )
     return TrainingSet(
-        recipe=Recipe(entry.model, entry.encoding, entry.seed),
+        recipe=Recipe(entry.model, entry.encoding, entry.seed, entry.settings),
         sites=sites,
         sites_above_sea=entry.sites_above_sea,
         crs=entry.crs,

@@ -60,6 +60,7 @@ class ModelEntry(Schema):
     model: str
     encoding: str
     seed: int
+    settings: dict[str, dict[str, Any]] = {}  # noqa: RUF012 (pydantic copies defaults)
     unit: str
     crs: str
     cell_m: tuple[float, float]

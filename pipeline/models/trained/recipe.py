@@ -1,7 +1,7 @@
 """How a model is fitted to a site table."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -22,15 +22,21 @@ class Recipe:
     model: str
     encoding: str
     seed: int
+    # These are constructor arguments, by the name of this model or of one fitted beside it.
+    settings: dict[str, dict[str, Any]] = field(default_factory=dict, hash=False)
 
     def unfitted(self, sites: Sites) -> "Model":
         levels = tuple(column.levels for column in sites.columns)
-        return make_model(self.model, levels, self.encoding, self.seed)
+        settings = self.settings.get(self.model, {})
+        return make_model(self.model, levels, self.encoding, self.seed, **settings)
 
     def fit(self, sites: Sites, rows: Rows = ALL_ROWS) -> "Model":
         model = self.unfitted(sites)
         table = model_rows(model, sites.values, sites.local_xy)
-        return model.fit(table[rows], sites.measured[rows])
+        known = {}
+        if model.uses_errors and sites.error is not None:
+            known["error"] = sites.error[rows]
+        return model.fit(table[rows], sites.measured[rows], **known)
 
     def restore(self, sites: Sites, state: dict[str, np.ndarray]) -> "Model":
         """The model that had this fitted state. One that stores no state is fitted again."""
