@@ -16,7 +16,7 @@ from pipeline.export.canvas import FAINT, INK, SERIES, add_axes, new_figure, sho
 from pipeline.export.map_charts import scale_bar
 from pipeline.export.styles import RAMPS, Outline
 
-MOST_PANELS = 12
+MOST_PANELS = 8
 PANELS_ACROSS = 4
 PANEL_WIDTH = 1.55
 PANEL_HEIGHT = 1.2
