@@ -12,10 +12,11 @@ if TYPE_CHECKING:
     from pipeline.api.compare import compare
     from pipeline.api.demo import demo
     from pipeline.api.init import init
+    from pipeline.api.plan import plan
     from pipeline.api.run import run
 
 __version__ = VERSION
-__all__ = ["InputError", "apply", "check", "compare", "demo", "init", "run"]
+__all__ = ["InputError", "apply", "check", "compare", "demo", "init", "plan", "run"]
 
 
 def __getattr__(name: str) -> Any:

@@ -10,17 +10,19 @@ from pipeline.evaluation.evidence import Evidence, examine
 from pipeline.evaluation.study import Study, run_study
 from pipeline.evaluation.training import ready_to_map, train
 from pipeline.export.comparison import write_comparison
+from pipeline.export.plan import write_plan
 from pipeline.export.results import Results, write_results
-from pipeline.inputs.request import Reading, read_inputs
-from pipeline.maps.mapping import make_maps
+from pipeline.inputs.request import Reading, read_inputs, read_land
+from pipeline.maps.mapping import make_maps, sample_land
 from pipeline.planning.comparison.changes import summarise_changes
 from pipeline.planning.comparison.differences import draw_differences
 from pipeline.planning.comparison.runs import open_runs
 from pipeline.planning.decisions import decide
+from pipeline.planning.network import plan_network
 from pipeline.store.cache import cache_in
 from pipeline.store.folder import OutputFolder, open_output, open_result
 from pipeline.store.model_file import TrainedModel, read_model, store_model
-from pipeline.store.record import ComparisonRecord, RecordFile, Request, RunRecord
+from pipeline.store.record import ComparisonRecord, PlanRecord, RecordFile, Request, RunRecord
 
 
 def run_stages(request: Request, out: Path, runner: Runner) -> RecordFile[RunRecord]:
@@ -63,6 +65,16 @@ def _map_and_report(
     with runner.stage("Writing the report"):
         record = write_results(Results(reading, study, evidence, maps, decisions), folder, runner)
     return folder.commit(record, runner.seconds)
+
+
+def plan_stages(request: Request, count: int, out: Path, runner: Runner) -> RecordFile[PlanRecord]:
+    with runner.stage("Reading inputs"):
+        land, provenance = read_land(request, runner)
+    with open_output(out, "plan", provenance.input_files) as folder, threadpool_limits(1):
+        with runner.stage("Choosing sites"):
+            sites = plan_network(land, sample_land(land, folder, runner), count)
+            record = write_plan(land, provenance, sites, folder)
+        return folder.commit(record, runner.seconds)
 
 
 def compare_stages(a: Path, b: Path, out: Path, runner: Runner) -> RecordFile[ComparisonRecord]:

@@ -112,7 +112,7 @@ def test_the_commands_run(shed, tmp_path, monkeypatch):
     for name in ("my_watershed", "gis_inputs"):
         shutil.copytree(shed.save().parent, name)
     write_raster("lidar.tif", shed.heights * 1.1)
-    pages = ("README.md", "your-watershed.md", "new-dems.md")
+    pages = ("README.md", "your-watershed.md", "plan.md", "new-dems.md")
     lines = [line for page in pages for block in blocks(page, "sh") for line in block.splitlines()]
     commands = [
         shlex.split(line, comments=True)[1:] for line in lines if line.startswith("rillmap ")

@@ -25,7 +25,7 @@ def init(folder: str | Path) -> Draft:
     if all(dataset.kind == "table" for dataset in contents.datasets):
         raise InputError(
             f"{folder}: holds no raster, vector layer or table with coordinates that can be read. "
-            "Put the DEM and the pin sites there, or try 'rillmap demo'.",
+            "Put the DEM and any pin sites there, or try 'rillmap demo'.",
             *contents.unreadable,
         )
     text = draft_project(contents)

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Generic
 
-from pipeline.store.record import ComparisonRecord, Record, RecordFile, Rerun, RunRecord
+from pipeline.store.record import ComparisonRecord, PlanRecord, Record, RecordFile, Rerun, RunRecord
 
 
 @dataclass(frozen=True)
@@ -40,3 +40,4 @@ class Result(Generic[Record]):
 
 RunResult = Result[RunRecord]
 ComparisonResult = Result[ComparisonRecord]
+PlanResult = Result[PlanRecord]

@@ -102,6 +102,22 @@ def apply(**options: Any) -> None:
 
 
 @main.command()
+@project_argument
+@click.option("--count", type=int, required=True, help="How many sites to propose.")
+@out_option
+@dem_option
+@z_unit_option
+@jobs_option
+def plan(**options: Any) -> None:
+    """Propose where to set pins, before any are measured."""
+    from pipeline.cli import display
+
+    with display.progress() as progress:
+        result = pipeline.plan(**options, progress=progress)
+    display.planned(result)
+
+
+@main.command()
 @click.argument("run_a", type=PATH)
 @click.argument("run_b", type=PATH)
 @out_option

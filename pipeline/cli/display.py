@@ -13,13 +13,14 @@ from rich.progress import Progress as Bars
 from rich.table import Table
 
 from pipeline.core.errors import counted, listed
+from pipeline.core.limits import FEWEST_SITES
 from pipeline.core.names import for_terminal
 from pipeline.core.runner import Progress
 from pipeline.models import model_title
 from pipeline.planning.sentences import how_much
 
 if TYPE_CHECKING:
-    from pipeline.api.result import ComparisonResult, RunResult
+    from pipeline.api.result import ComparisonResult, PlanResult, RunResult
     from pipeline.formats.summary import Summary
     from pipeline.store.record import Scores
 
@@ -75,6 +76,21 @@ def mapped(result: "RunResult") -> None:
     _say(how_much(run))
     _say([f"{run.map.share_applicable:.0%} of the map is like the pin sites."])
     _places(result.folder, {"Report": "report.html", "QGIS": "erosion.qgz", "Maps": "maps"})
+
+
+def planned(result: "PlanResult") -> None:
+    plan = result.summary
+    _say(f"Note: {warning}" for warning in result.warnings)
+    beside = f", beside the {plan.placed:,} in [pins]" if plan.placed else ""
+    _say([f"Proposed {counted(plan.proposed, 'site')}{beside}, best first."])
+    if plan.proposed + plan.placed < FEWEST_SITES:
+        _say([f"A map needs measurements from at least {FEWEST_SITES} sites."])
+    if plan.left_out:
+        _say(["Land left out:"])
+        _say(f"{share:7.1%} {rule}" for rule, share in plan.left_out.items())
+    places = {"GPS": "new_sites.gpx", "Table": "tables/new_sites.csv", "QGIS": "plan.qgz"}
+    files = result.file.manifest.files
+    _places(result.folder, {label: name for label, name in places.items() if name in files})
 
 
 def compared(result: "ComparisonResult") -> None:

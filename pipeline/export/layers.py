@@ -9,6 +9,7 @@ import pandas as pd
 import shapely
 
 from pipeline.core.grid import Grid
+from pipeline.export.gpx import write_gpx
 from pipeline.export.qgis import MapLayer, write_project, write_qml
 from pipeline.export.styles import Classes, Dots, Lines, Outline, Ramp, RasterStyle, Shade, Veil
 from pipeline.export.vectors import write_layer
@@ -17,6 +18,7 @@ from pipeline.maps.blocks import Statistics
 from pipeline.maps.drawing import MapFile
 from pipeline.maps.factor_maps import FACTOR_GROUP
 from pipeline.maps.tiles import Rasters
+from pipeline.planning.new_sites import NewSites
 
 PathOf = Callable[[str], Path]
 
@@ -69,8 +71,11 @@ def site_layer(path_of: PathOf, table: pd.DataFrame, grid: Grid, rates: Ramp) ->
     return MapLayer("sites.gpkg", "Pin sites", "", Dots("measured", rates), visible=True)
 
 
-def new_site_layer(path_of: PathOf, table: pd.DataFrame, grid: Grid) -> MapLayer:
-    write_points(path_of("new_sites.gpkg"), table, grid)
+def new_site_layer(path_of: PathOf, sites: NewSites, grid: Grid) -> MapLayer:
+    """Write the proposed sites for a GIS and, where they have a longitude, for a GPS."""
+    write_points(path_of("new_sites.gpkg"), sites.table, grid)
+    if sites.table["longitude"].notna().all():
+        write_gpx(path_of("new_sites.gpx"), sites)
     return MapLayer("new_sites.gpkg", "Proposed sites", "", Dots(label="rank"), visible=True)
 
 

@@ -23,6 +23,7 @@ from pipeline.export.styles import Ramp
 from pipeline.inputs.request import Reading
 from pipeline.maps.mapping import Maps
 from pipeline.planning.decisions import Decisions
+from pipeline.planning.new_sites import NewSites
 from pipeline.store.folder import OutputFolder
 from pipeline.store.record import RunRecord
 
@@ -44,10 +45,10 @@ class Results:
         return self.reading.inputs.tables | self.decisions.tables | study_tables | evidence_tables
 
     @property
-    def new_sites(self) -> pd.DataFrame | None:
+    def new_sites(self) -> NewSites | None:
         """None where none were asked for, or found."""
-        table = self.decisions.new_sites
-        return None if table is None or table.empty else table
+        sites = self.decisions.new_sites
+        return None if sites is None or sites.table.empty else sites
 
 
 def write_results(results: Results, folder: OutputFolder, runner: Runner) -> RunRecord:
@@ -56,7 +57,7 @@ def write_results(results: Results, folder: OutputFolder, runner: Runner) -> Run
     rates = layers.erosion_ramp(inputs.sites.measured, inputs.sites.unit)
     shown = _write_layers(results, rates, folder)
     layers.write_qgis(folder.new, "erosion.qgz", inputs.project.heading, shown, grid)
-    proposed = None if results.new_sites is None else results.new_sites[["x", "y"]].to_numpy()
+    proposed = results.new_sites.table[["x", "y"]].to_numpy() if results.new_sites else None
     sketcher = MapSketcher(grid, shown, folder.current, inputs.outline, inputs.sites.xy, proposed)
     sketches = chain(
         erosion_sketches(sketcher, results.decisions.zones, rates.unit),
@@ -72,6 +73,8 @@ def write_results(results: Results, folder: OutputFolder, runner: Runner) -> Run
 
 def _record(results: Results) -> RunRecord:
     inputs = results.reading.inputs
+    new_sites = results.decisions.new_sites
+    site_notes = new_sites.notes if new_sites else ()
     return RunRecord.model_validate(
         {
             **dict(results.reading.provenance),
@@ -81,7 +84,7 @@ def _record(results: Results) -> RunRecord:
             "grid": inputs.area.grid,
             "understood": inputs.summaries,
             "routed": bool(inputs.derived),
-            "warnings": results.reading.notes,
+            "warnings": [*results.reading.notes, *site_notes],
             "findings": results.evidence.findings if results.evidence else None,
             "map": results.decisions.summary,
             "rasters": results.maps.rasters.files,

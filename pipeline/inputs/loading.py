@@ -98,21 +98,16 @@ def load_inputs(
 
     With the sites of a `trained` model, the project's own are not needed.
     """
-    terrain = load_terrain(
-        project.dem,
-        project.boundary,
-        project.grid,
-        project.maps.mask,
-        project.hydrology,
-        runner,
-        problems,
-    )
+    terrain = terrain_of(project, runner, problems)
     if project.lacks("pins") and trained is None:
-        problems.add("project.toml: [pins] is missing. It names the table of pin sites.")
+        problems.add(
+            "project.toml: [pins] is missing. It names the table of pin sites. If there are none "
+            "yet, 'rillmap plan' proposes where to set them."
+        )
     field = _load_pins(project, terrain, problems)
     if terrain is None:
         check_factor_files(project, field.pins, problems)
-        raise _failure(problems, list(field.summaries), list(field.notes))
+        raise load_failure(problems, list(field.summaries), list(field.notes))
 
     loaded = load_factors(project, Context(terrain, field.pins, trained, runner), problems)
     summaries = [*terrain.summaries, *field.summaries, *loaded.summaries]
@@ -128,7 +123,7 @@ def load_inputs(
     if sites is not None:
         sites = _with_shares(sites, project, problems)
     if problems.found or sites is None:
-        raise _failure(problems, summaries, notes)
+        raise load_failure(problems, summaries, notes)
 
     return Inputs(
         project=project,
@@ -145,7 +140,21 @@ def load_inputs(
     )
 
 
-def _failure(problems: Problems, summaries: list[Summary], notes: list[str]) -> LoadFailed:
+def terrain_of(project: Project, runner: Runner, problems: Problems) -> Terrain | None:
+    """Return the project's terrain, or None if `problems` says why there is none."""
+    return load_terrain(
+        project.dem,
+        project.boundary,
+        project.grid,
+        project.maps.mask,
+        project.hydrology,
+        runner,
+        problems,
+    )
+
+
+def load_failure(problems: Problems, summaries: list[Summary], notes: list[str]) -> LoadFailed:
+    """Return the error that lists the problems, with what was understood."""
     failure = LoadFailed(*problems.found)
     failure.summaries = summaries
     failure.notes = _distinct(notes)

@@ -7,6 +7,7 @@ from pipeline.core.errors import InputError, Problems
 from pipeline.core.runner import Runner
 from pipeline.formats.raster import open_raster
 from pipeline.inputs.as_trained import check_as_trained, crs_setting, project_as_trained
+from pipeline.inputs.land import Land, load_land
 from pipeline.inputs.loading import Inputs, load_inputs
 from pipeline.project.reading import read_project
 from pipeline.project.settings import Project
@@ -33,9 +34,7 @@ def read_inputs(request: Request, runner: Runner, training: TrainingSet | None =
     problems = Problems()
     notes: list[str] = []
     written = read_project(Path(request.project), problems)
-    project = written
-    if request.dem:
-        project = _with_dem(project, Path(request.dem), request.z_unit, notes)
+    project = _with_dem(written, request, notes)
     if training:
         project = project_as_trained(project, training, problems, notes)
     provenance = provenance_of(request, written, project)
@@ -46,8 +45,27 @@ def read_inputs(request: Request, runner: Runner, training: TrainingSet | None =
     return Reading(inputs, provenance, tuple(notes))
 
 
-def _with_dem(project: Project, path: Path, z_unit: str | None, notes: list[str]) -> Project:
-    dem = new_dem(path, z_unit, project.dem, notes)
+def read_land(request: Request, runner: Runner) -> tuple[Land, Provenance]:
+    """Read what a plan needs, for which the project needs no pins."""
+    problems = Problems()
+    notes: list[str] = []
+    written = read_project(Path(request.project), problems)
+    project = _with_dem(written, request, notes)
+    provenance = provenance_of(request, written, project)
+    land = load_land(project, problems, runner)
+    return replace(land, notes=notes + land.notes), provenance
+
+
+def lacks_pins(request: Request) -> bool:
+    """Whether the project file has no [pins] at all."""
+    return read_project(Path(request.project), Problems()).lacks("pins")
+
+
+def _with_dem(project: Project, request: Request, notes: list[str]) -> Project:
+    """Return the project with the DEM of `--dem`, if that was given."""
+    if not request.dem:
+        return project
+    dem = new_dem(Path(request.dem), request.z_unit, project.dem, notes)
     hydrology = project.hydrology
     # An outlet without a CRS is in that of the project's own DEM, whatever DEM replaces it.
     if hydrology.outlet and not hydrology.crs:

@@ -9,6 +9,7 @@ from pipeline.core.errors import InputError, listed
 from pipeline.core.runner import Runner
 from pipeline.factors.base import DEM
 from pipeline.factors.layer_source import LayerSource
+from pipeline.inputs.land import Land
 from pipeline.inputs.loading import Inputs
 from pipeline.maps.cell_model import CellModel
 from pipeline.maps.drawing import Drawing
@@ -22,6 +23,7 @@ from pipeline.maps.factor_maps import (
     zones_map,
 )
 from pipeline.maps.idw_maps import IdwMaps
+from pipeline.maps.site_sample import SiteSample, SiteSampler
 from pipeline.maps.tiles import Rasters, draw_maps
 from pipeline.maps.zone_totals import ZoneTotalling, ZoneTotals
 from pipeline.models.trained.predictor import Predictor
@@ -35,6 +37,7 @@ class Maps:
     zones: ZoneTotals
     zones_raster: str | None  # the path of the map of the zones
     empty_km2: dict[str, float]  # of the watershed that has no rate, by cause
+    site_sample: SiteSample | None  # None where no new sites were asked for
 
 
 def make_maps(
@@ -60,18 +63,32 @@ def make_maps(
     if inputs.zones and zones_raster == ZONES:
         drawings.append(zones_map(inputs.zones))
     drawings.append(Hillshade())
+    sampler = None
+    if inputs.project.new_sites.count:
+        sampler = SiteSampler.of(inputs.terrain, inputs.factors)
+        drawings.append(sampler)
     rasters = draw_maps(inputs.area, drawings, inputs.scan.digest, folder, runner)
     totals = erosion.totals(rasters.totals[erosion.totals_file])
     empty_km2 = _empty_km2(inputs, totals)
     if not rasters.statistics[EROSION].count:
         raise InputError(f"No cell has every factor. Values are missing in {listed(empty_km2)}.")
+    site_sample = sampler.sample(rasters.totals[sampler.totals_file]) if sampler else None
     return Maps(
         rasters=rasters,
         erosion=totals,
         zones=zones.totals(rasters.totals[zones.totals_file]),
         zones_raster=zones_raster,
         empty_km2=empty_km2,
+        site_sample=site_sample,
     )
+
+
+def sample_land(land: Land, folder: OutputFolder, runner: Runner) -> SiteSample:
+    """Sample the factors for a plan, which draws no map."""
+    terrain = land.terrain
+    sampler = SiteSampler.of(terrain, land.factors)
+    rasters = draw_maps(terrain.area, [sampler], terrain.scan.digest, folder, runner)
+    return sampler.sample(rasters.totals[sampler.totals_file])
 
 
 def _zones_raster(inputs: Inputs) -> str | None:

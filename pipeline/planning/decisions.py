@@ -6,7 +6,7 @@ import pandas as pd
 
 from pipeline.inputs.loading import Inputs
 from pipeline.maps.mapping import Maps
-from pipeline.planning.new_sites import propose_sites
+from pipeline.planning.new_sites import NewSites, fitted_process, propose_sites
 from pipeline.planning.summary import summarise_map
 from pipeline.planning.tonnes import Tonnage
 from pipeline.planning.totals import rate_errors, totals_table, zone_means, zone_table
@@ -19,17 +19,17 @@ class Decisions:
     summary: MapSummary
     totals: pd.DataFrame
     zones: pd.DataFrame
-    new_sites: pd.DataFrame | None  # None where none were asked for
+    new_sites: NewSites | None  # None where none were asked for
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
         """To be written, by file name."""
-        tables = {"totals": self.totals, "zones": self.zones, "new_sites": self.new_sites}
+        new_sites = self.new_sites.table if self.new_sites else None
+        tables = {"totals": self.totals, "zones": self.zones, "new_sites": new_sites}
         return {name: table for name, table in tables.items() if table is not None}
 
 
 def decide(inputs: Inputs, model: TrainedModel, maps: Maps) -> Decisions:
-    project = inputs.project
     cell_area_m2 = inputs.area.grid.cell_area_m2
     tonnage = Tonnage.of(model.predictor.sites, inputs.tonnes_a_hectare)
     errors = rate_errors(model.predictor, maps.zones)
@@ -37,7 +37,8 @@ def decide(inputs: Inputs, model: TrainedModel, maps: Maps) -> Decisions:
     totals = totals_table(means, tonnage)
     zones = zone_table(maps.zones.sums.labels, means, tonnage)
     new_sites = None
-    if project.new_sites.count:
-        sample = maps.erosion.sample
-        new_sites = propose_sites(model.predictor, inputs.factors, project.new_sites, sample)
+    if sample := maps.site_sample:
+        process = fitted_process(model.predictor, inputs.factors, sample)
+        settings = inputs.project.new_sites
+        new_sites = propose_sites(process, sample, inputs.factors, settings, inputs.area.grid)
     return Decisions(summarise_map(inputs, model, maps, totals), totals, zones, new_sites)

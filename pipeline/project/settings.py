@@ -102,6 +102,7 @@ class NewSiteSettings(Settings):
     count: int = Field(10, ge=0, le=100)
     near: str | None = None  # a distance factor
     within: float = Field(200, gt=0)  # metres
+    steepest: float = Field(70, gt=0)  # percent, which is 35 degrees
 
 
 class Project(Settings):

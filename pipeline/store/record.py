@@ -170,6 +170,14 @@ class RunRecord(Provenance, BaseRecord):
     rasters: list[RasterEntry]
 
 
+class PlanRecord(Provenance, BaseRecord):
+    """The result of `plan`."""
+
+    proposed: int
+    placed: int  # the pin sites that were there already
+    left_out: dict[str, float]  # the share of the land that each rule bars
+
+
 class ComparedRun(Schema):
     name: str
     dem: str
@@ -223,6 +231,7 @@ Record = TypeVar("Record", bound=BaseRecord)
 RECORDS: dict[str, type[BaseRecord]] = {
     "run": RunRecord,
     "apply": RunRecord,
+    "plan": PlanRecord,
     "compare": ComparisonRecord,
 }
 

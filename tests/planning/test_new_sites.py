@@ -43,13 +43,16 @@ def test_new_sites_go_where_there_are_none(shed):
     proposed = gpd.read_file(shed.run().folder / "new_sites.gpkg")
     assert list(proposed["rank"]) == list(range(1, 11))
     assert (proposed.geometry.x > WEST + 500).sum() >= 8
+    waypoints = gpd.read_file(shed.out / "new_sites.gpx", layer="waypoints")
+    assert list(waypoints["name"]) == list(proposed["name"])
 
 
 def test_new_sites_can_keep_near_a_road(shed):
     shed.with_every_kind().settings["new_sites"] = {"near": "road", "within": 40, "count": 6}
     proposed = gpd.read_file(shed.run().folder / "new_sites.gpkg")
     assert len(proposed) == 6
-    assert shapely.distance(proposed.geometry, line((-90, 40), (700, 820), (1700, 610))).max() <= 40
+    to_road = shapely.distance(proposed.geometry, line((-90, 40), (700, 820), (1700, 610)))
+    assert to_road.between(10, 40).all()
     shed.settings["new_sites"]["within"] = 1e-6
     assert not (shed.run().folder / "new_sites.gpkg").exists()
     assert "No place was found" in (shed.out / "report.html").read_text("utf-8")

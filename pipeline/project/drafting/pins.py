@@ -12,8 +12,9 @@ def draft_pins(
     text: DraftText, datasets: list[FoundData]
 ) -> tuple[FoundData | None, list[FoundData]]:
     """Write [pins]. Return the pin sites, and all the datasets that must not become factors."""
-    text.start_section("pins", "The erosion pin sites, one row for each site.")
     candidates = _possible_sites(datasets)
+    about = "The erosion pin sites, one row for each site."
+    text.start_section("pins", about, active=bool(candidates))
     if not candidates:
         _write_blank_form(text)
         return None, []
@@ -43,7 +44,7 @@ def _possible_sites(datasets: list[FoundData]) -> list[FoundData]:
         suggestive += [
             dataset for dataset in points if dataset not in suggestive and not has_theme(dataset)
         ]
-    return sorted(suggestive or points, key=_signs_of_sites, reverse=True)
+    return sorted(suggestive, key=_signs_of_sites, reverse=True)
 
 
 def _signs_of_sites(points: FoundData) -> tuple[bool, bool]:
@@ -66,7 +67,10 @@ def _write_source(text: DraftText, candidates: list[FoundData]) -> None:
 
 
 def _write_blank_form(text: DraftText) -> None:
-    question = "No table of sites with x and y columns was found. Name one, and its columns."
+    question = (
+        "No table of pin sites with x and y columns was found. If you have one, switch on [pins] "
+        'and these lines. If no pins are set yet, leave them: "rillmap plan" proposes sites.'
+    )
     text.ask("path", question, ["pins.csv"])
     for key, value in {"crs": "EPSG:????", "x": "x", "y": "y", "value": "rate"}.items():
         text.set(key, value, active=False)

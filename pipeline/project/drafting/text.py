@@ -32,11 +32,12 @@ class DraftText:
     undecided: list[str] = field(default_factory=list)
     key_prefix: str = ""  # The current section's name and a dot.
 
-    def start_section(self, section: str, about: str) -> None:
+    def start_section(self, section: str, about: str, active: bool = True) -> None:
         """Write a section's header, with a sentence about it."""
         self.key_prefix = f"{section}."
         self.blank_line()
-        self.lines.append(f"[{section}]  # {about}")
+        header = f"[{section}]  # {about}"
+        self.lines.append(header if active else f"# {header}")
 
     def blank_line(self) -> None:
         """Write an empty line."""
