@@ -86,7 +86,7 @@ def residuals_chart(
     axes.set_title("Variogram of the residuals", y=1)
     km = variogram["distance_m"] / 1000
     chance = "90% of their shuffles"
-    axes.fill_between(km, variogram["low"], variogram["high"], fc=FAINT, alpha=0.3, label=chance)
+    axes.fill_between(km, variogram["low"], variogram["high"], color=FAINT, alpha=0.3, label=chance)
     axes.plot(
         km,
         variogram["semivariance"],

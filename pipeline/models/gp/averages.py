@@ -57,8 +57,8 @@ class Averages:
         new = self.process.feature_map_.transform(X)
         slopes = self.process.warp_.bend * (rates + self._offset)
         averaging = block_diag(*(slopes / rates.shape[1]))
-        prior = averaging @ new.covariance(posterior.weights._replace(noise=0.0)) @ averaging.T
-        whitened = self._whiten(self._cross_covariance(new) @ averaging.T)
+        prior = averaging @ new.cross_covariance(new, posterior.weights) @ averaging.T
+        whitened = self._whiten(self.sites.cross_covariance(new, posterior.weights) @ averaging.T)
         # The overall level is estimated too, as in ordinary kriging.
         ones = self._whiten(np.ones(len(self.sites)))
         level_variance = 1 / (ones @ ones)
@@ -94,15 +94,6 @@ class Averages:
 
     def _whiten(self, columns: np.ndarray) -> np.ndarray:
         return solve_triangular(self.cholesky, columns, lower=True, check_finite=False)
-
-    def _cross_covariance(self, new: Features) -> np.ndarray:
-        """Return the prior covariance between each site and each new row."""
-        weights = self.process.posterior_.weights
-        total = kernels.cross_covariance(self.sites.points, new.points, weights)
-        by_category = self.sites.level_covariances(weights)
-        for by_level, levels in zip(by_category, new.classes, strict=True):
-            total += by_level[:, levels]
-        return total
 
     def _added_terms(self, rows: Features, column: int) -> tuple[np.ndarray, np.ndarray]:
         """Return dummies for each row's class or step of a factor, and their effects' prior."""

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from pipeline.models.gp import kernels
 from pipeline.models.gp.features import Features
 from pipeline.models.gp.model import GaussianProcess
 
@@ -69,8 +68,4 @@ class ErrorDraws:
 
     def _prior(self, rows: Features, others: Features) -> np.ndarray:
         """Return the prior covariance between two sets of rows, without noise."""
-        total = kernels.cross_covariance(rows.points, others.points, self._weights)
-        by_category = zip(rows.level_covariances(self._weights), others.classes, strict=True)
-        for covariance, levels in by_category:
-            total += covariance.take(levels, axis=1)
-        return total + LEVEL_VARIANCE
+        return rows.cross_covariance(others, self._weights) + LEVEL_VARIANCE

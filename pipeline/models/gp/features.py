@@ -58,6 +58,13 @@ class Features:
         total[np.diag_indices_from(total)] += weights.noise + self.error_variances
         return total
 
+    def cross_covariance(self, others: "Features", weights: Weights) -> np.ndarray:
+        """Return the prior covariance between each of these rows and each other, without noise."""
+        total = kernels.cross_covariance(self.points, others.points, weights)
+        for by_level, levels in zip(self.level_covariances(weights), others.classes, strict=True):
+            total += by_level.take(levels, axis=1)
+        return total
+
     def level_covariances(self, weights: Weights) -> list[np.ndarray]:
         """Return, for each category, its term between each row and each of its levels."""
         categories = zip(weights.categories, self.correlations, self.classes, strict=True)
