@@ -17,7 +17,7 @@ from pipeline.core.limits import FEWEST_SITES
 from pipeline.core.names import for_terminal
 from pipeline.core.runner import Progress
 from pipeline.models import model_title
-from pipeline.planning.sentences import how_much
+from pipeline.planning.sentences import how_much, where_first
 
 if TYPE_CHECKING:
     from pipeline.api.result import ComparisonResult, PlanResult, RunResult
@@ -75,6 +75,7 @@ def mapped(result: "RunResult") -> None:
     _say(f"{caution}\n" for caution in run.map.cautions)
     _say(how_much(run))
     _say([f"{run.map.share_applicable:.0%} of the map is like the pin sites."])
+    _say(where_first(run)[:1])
     _places(result.folder, {"Report": "report.html", "QGIS": "erosion.qgz", "Maps": "maps"})
 
 

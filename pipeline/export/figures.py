@@ -15,6 +15,7 @@ from pipeline.export import charts
 from pipeline.export.canvas import Sketch
 from pipeline.export.evidence_charts import MOST_PANELS, effects_chart, residuals_chart
 from pipeline.export.map_charts import Backdrop, Panel, map_chart
+from pipeline.export.priority_chart import priority_chart
 from pipeline.export.qgis import MapLayer
 from pipeline.export.styles import Classes, Ramp
 from pipeline.export.tree_chart import tree_chart
@@ -28,6 +29,8 @@ from pipeline.maps.erosion_maps import (
 from pipeline.maps.factor_maps import FACTOR_GROUP, HILLSHADE, RUSLE
 from pipeline.maps.geotiff import lattice_step, read_lattice
 from pipeline.maps.idw_maps import IDW_GROUP
+from pipeline.maps.severity import EXCEEDANCE, SEVERITY
+from pipeline.planning.priority import PriorityLand
 
 MOST_ZONES = 30
 PREVIEW_CELLS = {1: 2000, 2: 1400, 3: 1000, 4: 700}  # along the longer side, by columns of panels
@@ -106,6 +109,13 @@ def erosion_sketches(maps: MapSketcher, zones: pd.DataFrame, unit: str) -> Itera
             ("Like the sites", "% of area"): 100 * top["share_applicable"],
         }
         yield Sketch("zones", charts.bars, (list(top["zone"]), panels))
+
+
+def priority_sketches(maps: MapSketcher, land: PriorityLand | None) -> Iterator[Sketch]:
+    yield maps.sketch("severity", maps.at(SEVERITY, EXCEEDANCE), APPLICABILITY)
+    if land and land.share_of_loss is not None:
+        data = (land.curve, land.share_of_area, land.share_of_loss)
+        yield Sketch("priority", priority_chart, data)
 
 
 def factor_sketches(maps: MapSketcher) -> Iterator[Sketch]:

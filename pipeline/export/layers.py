@@ -19,6 +19,7 @@ from pipeline.maps.drawing import MapFile
 from pipeline.maps.factor_maps import FACTOR_GROUP
 from pipeline.maps.tiles import Rasters
 from pipeline.planning.new_sites import NewSites
+from pipeline.planning.priority import PriorityLand
 
 PathOf = Callable[[str], Path]
 
@@ -44,6 +45,7 @@ def _style(file: MapFile, statistics: Statistics, rates: Ramp | None) -> RasterS
     if file.classes:
         return Classes(tuple(range(1, len(file.classes) + 1)), file.classes, file.palette)
     fixed: dict[str, RasterStyle | None] = {"shade": Shade(), "veil": Veil(), "erosion": rates}
+    fixed["chance"] = Ramp("chance", 0, 1, "")
     if file.group == FACTOR_GROUP:
         fixed.pop("erosion")
     return fixed.get(file.palette) or _ramp(file, statistics)
@@ -77,6 +79,12 @@ def new_site_layer(path_of: PathOf, sites: NewSites, grid: Grid) -> MapLayer:
     if sites.table["longitude"].notna().all():
         write_gpx(path_of("new_sites.gpx"), sites)
     return MapLayer("new_sites.gpkg", "Proposed sites", "", Dots(label="rank"), visible=True)
+
+
+def priority_layer(path_of: PathOf, land: PriorityLand, grid: Grid) -> MapLayer:
+    columns = {str(name): land.table[name].to_numpy() for name in land.table}
+    write_layer(path_of("priority.gpkg"), list(land.geometry), columns, grid.crs)
+    return MapLayer("priority.gpkg", "Priority land", "", Outline(0.35, "rank"), visible=True)
 
 
 def boundary_layer(path_of: PathOf, outline: np.ndarray, grid: Grid) -> MapLayer:

@@ -4,7 +4,6 @@ import base64
 import json
 import math
 from collections.abc import Mapping
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from pipeline.models import model_title
-from pipeline.planning.sentences import how_much, rounded
+from pipeline.planning import sentences
 from pipeline.store.schema import Schema
 
 BULKY = ("sites", "predictions")
@@ -36,7 +35,7 @@ def write_report(
     pages.filters |= {
         "number": number,
         "like": like,
-        "rounded": rounded,
+        "rounded": sentences.rounded,
         "ratio": lambda value: like(value, 1),
         "percent": percent,
         "p_value": p_value,
@@ -44,11 +43,11 @@ def write_report(
         "embedded": _embedded,
         "settings": _settings,
     }
-    pages.globals["how_much"] = partial(how_much, record)
+    pages.globals["say"] = sentences
     rows = {name: table.to_dict("records") for name, table in tables.items() if name not in BULKY}
     page = pages.get_template(f"{template}.html.j2")
     with path.open("w", encoding="utf-8") as file:
-        file.writelines(page.generate(dict(record), tables=rows, figures=figures))
+        file.writelines(page.generate(dict(record), record=record, tables=rows, figures=figures))
 
 
 def number(value: float, digits: int = 3) -> str:

@@ -15,6 +15,7 @@ from pipeline.export.figures import (
     erosion_sketches,
     evidence_sketches,
     factor_sketches,
+    priority_sketches,
     study_sketches,
 )
 from pipeline.export.period_chart import period_sketches
@@ -61,6 +62,7 @@ def write_results(results: Results, folder: OutputFolder, runner: Runner) -> Run
     sketcher = MapSketcher(grid, shown, folder.current, inputs.outline, inputs.sites.xy, proposed)
     sketches = chain(
         erosion_sketches(sketcher, results.decisions.zones, rates.unit),
+        priority_sketches(sketcher, results.decisions.priority),
         study_sketches(sketcher, results.study, rates) if results.study else (),
         evidence_sketches(sketcher, results.evidence, rates.unit) if results.evidence else (),
         period_sketches(inputs.tables.get("periods"), rates.unit),
@@ -101,6 +103,8 @@ def _write_layers(results: Results, rates: Ramp, folder: OutputFolder) -> list[M
         shown.append(layers.site_layer(folder.new, results.study.tables["sites"], grid, rates))
     if results.new_sites is not None:
         shown.append(layers.new_site_layer(folder.new, results.new_sites, grid))
+    if results.decisions.priority:
+        shown.append(layers.priority_layer(folder.new, results.decisions.priority, grid))
     if inputs.outline is not None:
         shown.append(layers.boundary_layer(folder.new, inputs.outline, grid))
     shown += [layers.derived_layer(folder.new, derived, grid) for derived in inputs.derived]

@@ -19,6 +19,7 @@ from pipeline.formats import units
 from pipeline.formats.crs import crs_label
 from pipeline.formats.summary import Summary, value_range
 from pipeline.inputs.factors import check_factor_files, load_factors
+from pipeline.inputs.thresholds import Thresholds, thresholds_of
 from pipeline.project.settings import Project
 from pipeline.terrain.area import Area
 from pipeline.terrain.loading import Terrain, load_terrain
@@ -34,6 +35,7 @@ class Inputs:
     factors: dict[str, Factor]
     sites: Sites
     zones: Factor | None  # the classes by which totals are given
+    thresholds: Thresholds
     rusle: Factor | None
     rusle_at_sites: np.ndarray | None
     notes: list[str]
@@ -122,6 +124,8 @@ def load_inputs(
                 rusle_at_sites = _rusle_at_sites(loaded.rusle, sites, terrain.area)
     if sites is not None:
         sites = _with_shares(sites, project, problems)
+        with problems.collect():
+            thresholds = thresholds_of(project.maps, sites)
     if problems.found or sites is None:
         raise load_failure(problems, summaries, notes)
 
@@ -131,6 +135,7 @@ def load_inputs(
         factors=loaded.factors,
         sites=sites,
         zones=loaded.zones,
+        thresholds=thresholds,
         rusle=loaded.rusle,
         rusle_at_sites=rusle_at_sites,
         notes=_distinct(notes),

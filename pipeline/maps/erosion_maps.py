@@ -1,17 +1,14 @@
 """Every cell predicted from its own factors, with its interval and applicability."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from pipeline.core.names import distinct_stems
-from pipeline.factors.base import Factor
 from pipeline.factors.places import Places
 from pipeline.factors.site_table import Sites
 from pipeline.maps.cell_model import CellModel
-from pipeline.maps.drawing import Drawing, Drawn, MapFile, values_of
-from pipeline.maps.lattice import CellSample, on_lattice
+from pipeline.maps.drawing import Drawing, Drawn, MapFile
 from pipeline.models.trained.map_model import survey_levels
 from pipeline.store.cache import Arrays
 
@@ -30,13 +27,11 @@ class ErosionTotals:
     empty_cells: dict[str, int]  # by the source that has no value there
     cells_under_sea: int
     cells_cut_off: int  # from water that comes from beyond the DEM
-    sample: CellSample
 
 
 @dataclass(frozen=True)
 class ErosionMaps(Drawing):
     model: CellModel
-    sampled: Mapping[str, Factor]
 
     @property
     def files(self) -> list[MapFile]:
@@ -71,26 +66,17 @@ class ErosionMaps(Drawing):
             "cells_under_sea": np.array(np.count_nonzero(forecast.under_sea)),
             "cells_cut_off": np.array(np.count_nonzero(forecast.cut_off)),
         }
-        layers = {name: values_of(factor, places).ravel() for name, factor in self.sampled.items()}
-        return Drawn(maps, sums, _sample(layers, places, forecast.known))
+        return Drawn(maps, sums)
 
     def totals(self, arrays: Arrays) -> ErosionTotals:
         """Put names to what `draw` gave for all the tiles."""
         empty_cells: dict[str, int] = {}
         for factor, count in zip(self.model.factors.values(), arrays["empty_cells"], strict=True):
             empty_cells[factor.source] = empty_cells.get(factor.source, 0) + int(count)
-        x, y = arrays["xy"].T
-        order = np.lexsort((x, -y))  # The tiles' order would depend on their size.
-        sample = CellSample(
-            xy=arrays["xy"][order],
-            heights=arrays["heights"][order],
-            factors=dict(zip(self.sampled, arrays["factors"][order].T, strict=True)),
-        )
         return ErosionTotals(
             empty_cells=empty_cells,
             cells_under_sea=int(arrays["cells_under_sea"]),
             cells_cut_off=int(arrays["cells_cut_off"]),
-            sample=sample,
         )
 
     def _count_empty(self, places: Places, empty: np.ndarray) -> np.ndarray:
@@ -98,16 +84,6 @@ class ErosionMaps(Drawing):
         cells = np.flatnonzero(empty)
         missing = [np.isnan(layer[cells]) for layer in self.model.layers(places).values()]
         return np.bincount(np.argmax(missing, axis=0), minlength=len(missing))
-
-
-def _sample(layers: Mapping[str, np.ndarray], places: Places, known: np.ndarray) -> Arrays:
-    cells = np.flatnonzero(known & on_lattice(places.area.grid, places.cells))
-    rows, cols = np.divmod(cells, len(places.xs))
-    return {
-        "xy": np.column_stack([places.xs[cols], places.ys[rows]]),
-        "heights": places.heights[rows, cols],
-        "factors": np.column_stack([layer[cells] for layer in layers.values()]),
-    }
 
 
 def _survey_level_files(sites: Sites) -> list[MapFile]:

@@ -23,6 +23,8 @@ from pipeline.maps.factor_maps import (
     zones_map,
 )
 from pipeline.maps.idw_maps import IdwMaps
+from pipeline.maps.plots import Plots, PlotSumming
+from pipeline.maps.severity import ClassCounts, SeverityMaps
 from pipeline.maps.site_sample import SiteSample, SiteSampler
 from pipeline.maps.tiles import Rasters, draw_maps
 from pipeline.maps.zone_totals import ZoneTotalling, ZoneTotals
@@ -35,6 +37,8 @@ class Maps:
     rasters: Rasters
     erosion: ErosionTotals
     zones: ZoneTotals
+    severity: ClassCounts
+    plots: Plots
     zones_raster: str | None  # the path of the map of the zones
     empty_km2: dict[str, float]  # of the watershed that has no rate, by cause
     site_sample: SiteSample | None  # None where no new sites were asked for
@@ -50,9 +54,11 @@ def make_maps(
     """`unseen` has each model's cross-validated rates at the sites, where there was a study."""
     mapped = {name: factor for name, factor in inputs.factors.items() if factor.at}
     model = CellModel.of(predictor, inputs.factors)
-    erosion = ErosionMaps(model, mapped)
+    erosion = ErosionMaps(model)
     zones = ZoneTotalling(model, inputs.zones)
-    drawings: list[Drawing] = [erosion, zones]
+    severity = SeverityMaps.of(model, inputs.thresholds, inputs.zones)
+    plots = PlotSumming(model, inputs.area.grid)
+    drawings: list[Drawing] = [erosion, zones, severity, plots]
     if inputs.rusle:
         drawings.append(rusle_map(inputs.rusle))
     if unseen is not None:
@@ -77,6 +83,8 @@ def make_maps(
         rasters=rasters,
         erosion=totals,
         zones=zones.totals(rasters.totals[zones.totals_file]),
+        severity=severity.totals(rasters.totals[severity.totals_file]),
+        plots=plots.totals(rasters.totals[plots.totals_file]),
         zones_raster=zones_raster,
         empty_km2=empty_km2,
         site_sample=site_sample,

@@ -7,6 +7,8 @@ import pandas as pd
 from pipeline.inputs.loading import Inputs
 from pipeline.maps.mapping import Maps
 from pipeline.planning.new_sites import NewSites, fitted_process, propose_sites
+from pipeline.planning.priority import PriorityLand, priority_land
+from pipeline.planning.severity import severity_table
 from pipeline.planning.summary import summarise_map
 from pipeline.planning.tonnes import Tonnage
 from pipeline.planning.totals import rate_errors, totals_table, zone_means, zone_table
@@ -19,14 +21,20 @@ class Decisions:
     summary: MapSummary
     totals: pd.DataFrame
     zones: pd.DataFrame
+    severity: pd.DataFrame
+    priority: PriorityLand | None  # None where none was asked for, or none is large enough
     new_sites: NewSites | None  # None where none were asked for
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
         """To be written, by file name."""
-        new_sites = self.new_sites.table if self.new_sites else None
-        tables = {"totals": self.totals, "zones": self.zones, "new_sites": new_sites}
-        return {name: table for name, table in tables.items() if table is not None}
+        tables = {"totals": self.totals, "zones": self.zones, "severity": self.severity}
+        if self.priority:
+            tables["priority"] = self.priority.table
+            tables["priority_curve"] = self.priority.curve
+        if self.new_sites:
+            tables["new_sites"] = self.new_sites.table
+        return tables
 
 
 def decide(inputs: Inputs, model: TrainedModel, maps: Maps) -> Decisions:
@@ -41,4 +49,13 @@ def decide(inputs: Inputs, model: TrainedModel, maps: Maps) -> Decisions:
         process = fitted_process(model.predictor, inputs.factors, sample)
         settings = inputs.project.new_sites
         new_sites = propose_sites(process, sample, inputs.factors, settings, inputs.area.grid)
-    return Decisions(summarise_map(inputs, model, maps, totals), totals, zones, new_sites)
+    by_zone = maps.zones.sums if inputs.zones else None
+    priority = priority_land(maps.plots, inputs.project.maps.priority_share, errors, tonnage)
+    return Decisions(
+        summary=summarise_map(inputs, model, maps, totals, priority),
+        totals=totals,
+        zones=zones,
+        severity=severity_table(maps.severity, inputs.thresholds.labels, by_zone, cell_area_m2),
+        priority=priority,
+        new_sites=new_sites,
+    )

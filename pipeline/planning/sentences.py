@@ -2,7 +2,7 @@
 
 import math
 
-from pipeline.core.errors import listed
+from pipeline.core.errors import counted, listed
 from pipeline.store.record import RunRecord
 
 
@@ -30,6 +30,20 @@ def how_much(run: RunRecord) -> list[str]:
     if found.period:
         sentences.append(f"The pin readings are from {found.period}.")
     return sentences
+
+
+def where_first(run: RunRecord) -> list[str]:
+    """How much land has priority, and how much of the loss is on it."""
+    land = run.map.priority
+    if land is None:
+        return []
+    sentence = (
+        f"The priority land is {rounded(land.area_km2)} km² in {counted(land.patches, 'part')}"
+    )
+    if land.share_of_loss is not None:
+        sentence += f": {land.share_of_area:.0%} of the area, "
+        sentence += f"with {land.share_of_loss:.0%} of the loss as mapped"
+    return [f"{sentence}.", f"{land.share_applicable:.0%} of it is like the pin sites."]
 
 
 def _tonnes(run: RunRecord) -> list[str]:

@@ -18,12 +18,17 @@ from pipeline.maps.erosion_maps import (
 from pipeline.maps.factor_maps import RUSLE, factor_path
 from pipeline.maps.mapping import Maps
 from pipeline.models.trained.map_model import unknown_shares
+from pipeline.planning.priority import PriorityLand
 from pipeline.store.model_file import TrainedModel
-from pipeline.store.record import MapSummary
+from pipeline.store.record import MapSummary, PrioritySummary
 
 
 def summarise_map(
-    inputs: Inputs, model: TrainedModel, maps: Maps, totals: pd.DataFrame
+    inputs: Inputs,
+    model: TrainedModel,
+    maps: Maps,
+    totals: pd.DataFrame,
+    priority: PriorityLand | None,
 ) -> MapSummary:
     sites = model.predictor.sites
     present = totals.iloc[0]
@@ -46,9 +51,21 @@ def summarise_map(
         tonnes_period=_number(present, "tonnes_period"),
         tonnes_range=_range(present, "tonnes"),
         mean_range=_range(present, "mean"),
+        priority=_priority_summary(priority) if priority else None,
         zones_raster=maps.zones_raster,
         period=sites.period,
         scenarios={file.title: means[file.path] for file in scenarios},
+    )
+
+
+def _priority_summary(land: PriorityLand) -> PrioritySummary:
+    table = land.table
+    return PrioritySummary(
+        patches=len(table),
+        area_km2=table["area_km2"].sum(),
+        share_of_area=land.share_of_area,
+        share_of_loss=land.share_of_loss,
+        share_applicable=np.average(table["share_applicable"], weights=table["area_km2"]),
     )
 
 

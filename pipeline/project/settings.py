@@ -21,6 +21,7 @@ from pipeline.factors.rusle_settings import RusleSettings
 from pipeline.field.pins import PinSource
 from pipeline.formats.sources import FileSource, Settings, Source, as_list
 from pipeline.models import DEFAULT_MODELS, MODELS
+from pipeline.project.thresholds import SeveritySettings, ToleranceSettings
 from pipeline.terrain.dem import DemSource, GridSettings
 from pipeline.terrain.drainage import HydrologySettings
 
@@ -94,6 +95,9 @@ class MapSettings(Settings):
     zones: Annotated[str | LayerSource | None, BeforeValidator(_name_or_layer)] = None
     mask: Annotated[tuple[Source, ...], BeforeValidator(as_list)] = ()
     bulk_density: float | None = Field(None, ge=0.1, le=2.7)  # g/cm3
+    severity: SeveritySettings | None = None
+    tolerance: ToleranceSettings | None = None
+    priority_share: float = Field(0.1, ge=0, le=0.9)
 
 
 class NewSiteSettings(Settings):

@@ -33,6 +33,7 @@ RESULT_NAMES = (
     "hydrology",
     "sites.gpkg",
     "new_sites.gpkg",
+    "priority.gpkg",
     "new_sites.gpx",
     "boundary.gpkg",
 )

@@ -126,6 +126,16 @@ class Findings(Schema):
     clustering: Clustering | None = None
 
 
+class PrioritySummary(Schema):
+    """The land to act on first."""
+
+    patches: int
+    area_km2: float
+    share_of_area: float
+    share_of_loss: float | None
+    share_applicable: float
+
+
 class MapSummary(Schema):
     """What the report and the terminal say of the erosion map."""
 
@@ -144,6 +154,7 @@ class MapSummary(Schema):
     tonnes_yr: float | None
     scenarios: dict[str, float]  # mean rates, by title
     period: Period | None = None  # that the rates stand for, where a field sheet gave them
+    priority: PrioritySummary | None = None
     zones_raster: str | None = None
     mean_range: tuple[float, float] | None = None  # 90%, like every range
     tonnes_range: tuple[float, float] | None = None

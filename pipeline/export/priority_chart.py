@@ -1,0 +1,26 @@
+"""The share of the loss against the share of the land that is treated."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from pipeline.export.canvas import FAINT, SERIES, add_axes, new_figure
+
+
+def priority_chart(curve: pd.DataFrame, share_of_area: float, share_of_loss: float) -> Figure:
+    figure = new_figure(3.2, 5.0)
+    axes = add_axes(figure, 0.7, 0.2, 4.0, 2.5)
+    axes.plot([0, 1], [0, 1], "--", color=FAINT, lw=0.8, label="Land taken at random")
+    axes.plot(
+        curve["share_of_area"],
+        curve["share_of_loss"],
+        color=SERIES[0],
+        label="The fastest eroding land first",
+    )
+    axes.plot(share_of_area, share_of_loss, "o", color=SERIES[1], label="The priority land")
+    axes.set(xlim=(0, 1), xlabel="Share of the land treated", ylabel="Share of the soil lost on it")
+    axes.set_ylim(bottom=0)
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.legend(loc="lower right")
+    return figure
