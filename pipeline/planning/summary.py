@@ -89,9 +89,9 @@ def _survey_shares(sites: Sites) -> dict[str, dict[str, float]]:
 def _cautions(sites: Sites, maps: Maps) -> Iterator[str]:
     if sites.period and not sites.period.is_annual:
         yield (
-            f"The readings cover {sites.period.days:,} days and under eleven months of the "
-            "calendar, so they do not give an annual loss. The rates say how fast soil moved in "
-            f"those days: multiply by {sites.period.years:.2g} for the depth that was lost."
+            "The period covers under eleven months of the calendar, so it gives no annual loss. "
+            f"The rates say how fast soil moved in its {sites.period.days:,} days: multiply by "
+            f"{sites.period.years:.2g} for the depth that was lost."
         )
     applicability = maps.rasters.statistics[APPLICABILITY]
     applicable = applicability.mean
