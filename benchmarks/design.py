@@ -3,6 +3,7 @@
 Each draw splits a set's points at random into candidates and test points. The Gaussian process is
 trained on the candidates that the design chooses, and on as many random ones, and both maps are
 scored at the same test points. The design sees the test points' factors, but never a measurement.
+A second table has how many routed streams the test for valley floors finds without routing.
 """
 
 import argparse
@@ -13,11 +14,17 @@ from threadpoolctl import threadpool_limits
 from benchmarks.accuracy import AVERAGED, Draw, predict, subset
 from benchmarks.same_work import load
 from benchmarks.timing import DATA, heading, need_data, row
+from pipeline.core.errors import Problems
 from pipeline.core.runner import Runner
+from pipeline.factors.places import Places
+from pipeline.inputs.loading import terrain_of
+from pipeline.maps.site_sample import is_valley_floor
 from pipeline.models.gp.prior import prior_covariance
 from pipeline.planning.new_sites import FEWEST_CANDIDATES, TARGETS, greedy_design
+from pipeline.project.settings import Project
 
 TEST_SHARE = 1 / 3
+DEMS = ("dems/bigtujunga.tif", "nc-wake/elev_ned_30m.tif", "ebergoetzen/dem_25m.tif")
 
 
 def designed(sites, candidates, targets, count):
@@ -59,6 +66,18 @@ def show(name, means, errors):
     row(name, *(f"{change:+.1%} ± {error:.1%}" for change, error in changes))
 
 
+def show_valleys(runner):
+    heading("valley floors", "share of stream cells", "share of all cells")
+    for name in DEMS:
+        project = Project.model_validate({"dem": name}, context={"folder": DATA})
+        terrain = terrain_of(project, runner, Problems())
+        grid = terrain.area.grid
+        places = Places(terrain.area, grid)
+        is_floor = is_valley_floor(places, np.arange(grid.height), np.arange(grid.width))
+        is_stream = terrain.drainage.routing.area_m2 >= project.hydrology.stream_area_km2 * 1e6
+        row(name, f"{is_floor[is_stream].mean():.0%}", f"{is_floor[places.wanted].mean():.0%}")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=55, help="sites in a network")
@@ -75,7 +94,8 @@ def main():
             means.append(ratios.mean(axis=0))
             errors.append(ratios.std(axis=0, ddof=1) / np.sqrt(chosen.draws))
             show(name, means[-1], errors[-1])
-    show("geometric mean", np.mean(means, axis=0), np.linalg.norm(errors, axis=0) / len(errors))
+        show("geometric mean", np.mean(means, axis=0), np.linalg.norm(errors, axis=0) / len(errors))
+        show_valleys(runner)
 
 
 if __name__ == "__main__":

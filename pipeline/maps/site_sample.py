@@ -16,7 +16,8 @@ from pipeline.terrain.loading import Terrain
 
 SAMPLE_CELLS = 10_000  # at least, where the map has so many
 CLEARANCE_M = 10  # A hand-held GPS may be out by about this much.
-VALLEY_SIDE = 0.01  # Both sides of a valley floor rise by more than this, per metre.
+VALLEY_SIDE = 0.3  # Both sides of a valley rise by more than this share of its floor's slope.
+WIDE_VALLEY = 3  # The sides of a wider valley are sought at this many times the clearance.
 # The steps in rows and columns along four lines through a cell.
 DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1))
 
@@ -72,11 +73,11 @@ class SiteSampler(Drawing):
 
         xs = places.xs[cols]
         ys = places.ys[rows]
-        around = _heights_around(places, rows, cols)
+        around = _heights_around(places, rows, cols, _clearance_cells(tile))
         if self.streams:
             in_stream = self.streams.on(xs, ys, known) < CLEARANCE_M
         else:
-            in_stream = _is_valley_floor(heights, around, tile)
+            in_stream = is_valley_floor(places, rows, cols)
         beside_hole = np.isnan(around).any(axis=(0, 1))
         samples = {
             "xy": np.stack(np.meshgrid(xs, ys), axis=-1),
@@ -103,26 +104,31 @@ def _clearance_cells(grid: Grid) -> int:
     return max(round(CLEARANCE_M / min(grid.cell_m)), 1)
 
 
-def _heights_around(places: Places, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
-    """Return the heights at the clearance from some cells, by direction, side, row and column."""
-    reach = _clearance_cells(places.cells)
-    if reach == 1:
-        padded = places.rimmed_heights
-    else:
-        padded = places.area.dem.read(places.cells.padded(reach))
+def _heights_around(places: Places, rows: np.ndarray, cols: np.ndarray, reach: int) -> np.ndarray:
+    """Return the heights `reach` cells from some cells, by direction, side, row and column."""
+    rim = WIDE_VALLEY * _clearance_cells(places.cells)
+    padded = places.once(("heights", rim), lambda: places.area.dem.read(places.cells.padded(rim)))
     by_direction = []
     for down, right in reach * np.array(DIRECTIONS):
-        ahead = padded[np.ix_(reach + rows + down, reach + cols + right)]
-        behind = padded[np.ix_(reach + rows - down, reach + cols - right)]
+        ahead = padded[np.ix_(rim + rows + down, rim + cols + right)]
+        behind = padded[np.ix_(rim + rows - down, rim + cols - right)]
         by_direction.append([ahead, behind])
     return np.array(by_direction)
 
 
-def _is_valley_floor(heights: np.ndarray, around: np.ndarray, grid: Grid) -> np.ndarray:
-    """Return where the ground rises on both sides, along any of the four directions."""
-    least_rise = VALLEY_SIDE * _clearance_cells(grid) * min(grid.cell_m)
-    rises = around > heights + least_rise
-    return rises.all(axis=1).any(axis=0)
+def is_valley_floor(places: Places, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
+    """Return where the ground rises on both sides, along any direction and at either distance.
+
+    The rise is judged beside the cell's own slope, so that a slight hollow in a hillside is none.
+    """
+    lattice = np.ix_(rows, cols)
+    clearance = _clearance_cells(places.cells)
+    is_floor = np.zeros((len(rows), len(cols)), bool)
+    for reach in (clearance, WIDE_VALLEY * clearance):
+        least_rise = VALLEY_SIDE * places.steepness[lattice] * reach * min(places.cells.cell_m)
+        rises = _heights_around(places, rows, cols, reach) - places.heights[lattice] > least_rise
+        is_floor |= rises.all(axis=1).any(axis=0)
+    return is_floor
 
 
 def _is_beside_unmapped(places: Places, xs: np.ndarray, ys: np.ndarray) -> np.ndarray:

@@ -77,21 +77,26 @@ def test_tile_size_changes_no_site(land, monkeypatch):
 def test_valley_floors_and_the_dems_edge_are_left_out(land):
     shape_land(land, valley)
     east, south = allowed(land)
-    assert east == set(range(15, 200, 10)) - {105}
+    assert east == set(range(15, 200, 10)) - {95, 105, 115}
     assert south == set(range(15, 190, 10))
+
+
+def test_a_slight_hollow_in_a_hillside_is_no_valley(land):
+    shape_land(land, lambda east, south: 100 + 0.1 * abs(east - 105) + 0.5 * south)
+    assert 105 in allowed(land)[0]
 
 
 def test_the_clearance_is_in_metres_on_a_fine_dem(land):
     shape_land(land, lambda east, south: 100 + 0.3 * abs(east - 31), cell=2, shape=(14, 31))
     east, south = allowed(land)
-    assert east == set(range(11, 52, 2)) - {27, 29, 31, 33, 35}
+    assert east == set(range(11, 52, 2)) - {29, 31, 33}
     assert south == {11, 13, 15, 17}
 
 
 def test_routed_streams_take_the_place_of_valley_floors(land):
     shape_land(land, valley)
     land.settings["factors"]["flow"] = {"kind": "flow_area"}
-    land.settings["hydrology"] = {"stream_area_km2": 0.02}  # The southern half drains less.
+    land.settings["hydrology"] = {"stream_area_km2": 0.02}  # The valley's head drains less.
     table = plan(land, 500)
     south = NORTH - table["y"][table["x"] == WEST + 105]
     assert 90 < south.min() < 130
