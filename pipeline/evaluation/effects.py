@@ -4,6 +4,7 @@ An effect is a partial dependence: the sites' mean predicted rate, had they all 
 factor. Its band comes from the Gaussian process, which is fitted whichever model draws the map.
 """
 
+from copy import deepcopy
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -128,6 +129,8 @@ def _evaluate_all(predictor: Predictor, ties: dict[int, list[int]], runner: Runn
     """Return each column's rate, low and high as `curves_<column>`, and `support_<column>`."""
     from pipeline.models.gp.averages import Averages  # It loads scikit-learn, which is slow.
 
+    # Predicting fills a model's caches, which would change the key by which maps are reused.
+    predictor = deepcopy(predictor)
     sites = predictor.sites
     process = predictor.process
     averages = Averages.of(process)
