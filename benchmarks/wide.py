@@ -7,6 +7,7 @@ The awkward inputs are synthetic changes to the example at 10 m.
 import json
 import shutil
 import sys
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -35,11 +36,19 @@ def append(folder, text):
         project.write(f"\n{text}\n")
 
 
+def replace(folder, old, new):
+    project = folder / "project.toml"
+    text = project.read_text("utf-8")
+    assert old in text
+    project.write_text(text.replace(old, new), "utf-8")
+
+
+def map_model(model, folder):
+    replace(folder, "[maps]", f'[maps]\nmodel = "{model}"')
+
+
 def add_factors(folder, lines):
-    text = (folder / "project.toml").read_text()
-    (folder / "project.toml").write_text(
-        text.replace("[validation]", "\n".join([*lines, "[validation]"]))
-    )
+    replace(folder, "[validation]", "\n".join([*lines, "[validation]"]))
 
 
 def many_sites(folder):
@@ -103,8 +112,7 @@ def hydrology(folder):
     add_factors(folder, [f'{kind} = {{ kind = "{kind}" }}' for kind in kinds])
     append(
         folder,
-        "[maps]\nbulk_density = 1.4\n[rusle]\n"
-        'r = { factor = "rainfall", formula = "lo" }\nk = 0.03\nc = 0.01',
+        '[rusle]\nr = { factor = "rainfall", formula = "lo" }\nk = 0.03\nc = 0.01',
     )
 
 
@@ -119,7 +127,7 @@ CHANGES = {
     "a DEM in degrees": dem_in_degrees,
     "hydrology and RUSLE": hydrology,
     **{
-        f"`{model}` draws the map": lambda folder, m=model: append(folder, f'[maps]\nmodel = "{m}"')
+        f"`{model}` draws the map": partial(map_model, model)
         for model in ("tree", "rf", "linear", "ann", "anfis", "svm")
     },
 }
@@ -149,8 +157,8 @@ def commands(demo, scratch):
         "`compare`, 10 m with 30 m", "compare", trained, scratch / "warm", out=scratch / "compare"
     )
     both_ways("a rerun, nothing changed", "run", demo, out=scratch / "run")
-    append(demo, "[maps]\nbulk_density = 1.4")
-    both_ways("a rerun, bulk density added", "run", demo, out=scratch / "run")
+    replace(demo, "bulk_density = 1.4", "bulk_density = 1.3")
+    both_ways("a rerun, bulk density changed", "run", demo, out=scratch / "run")
 
 
 def main(word):

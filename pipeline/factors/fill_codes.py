@@ -3,13 +3,14 @@
 import numpy as np
 
 from pipeline.core.errors import InputError
-from pipeline.field.plausibility import is_code
+from pipeline.formats.missing_codes import is_code
 from pipeline.formats.table import Table
 
 # The readers refuse -9999 and its like outright. Other codes can also be true values, so each
 # counts only where it lies far from the rest.
 SMALL_CODES = (-9, -1)
 BYTE_CODES = (-128, 255)
+BYTE_RATIO = 1.25
 FAR_FROM_ZERO = 100  # A quantity that is never less, such as a year's rain, has no true zeros.
 
 
@@ -32,6 +33,12 @@ def refuse_fill_code(values: np.ndarray, where: str, key: str) -> None:
     )
 
 
+def refuse_fill_class(classes: np.ndarray, where: str, key: str) -> None:
+    """Stop at a code among a raster's classes, unless it is one such as 0 or 99 that many use."""
+    if classes.min() < 0 or classes.max() in BYTE_CODES:
+        refuse_fill_code(classes, where, key)
+
+
 def refuse_fill_code_in(table: Table, column: str, values: np.ndarray) -> None:
     """Stop at such a code among a column's values, unless the table's own code is declared."""
     if table.nodata is None:
@@ -50,8 +57,11 @@ def _is_low_fill(least: float, others: np.ndarray) -> bool:
 
 def _is_high_fill(greatest: float, others: np.ndarray) -> bool:
     # With one other value it may be a mask, such as 0 and 255.
-    stands_apart = len(others) > 1 and greatest > 2 * max(others.max(), 0)
-    return stands_apart and _is_usual_code(greatest)
+    if len(others) < 2 or not _is_usual_code(greatest):
+        return False
+    # A byte has no room for a code that is twice the other values, so less of a gap counts.
+    ratio = BYTE_RATIO if greatest in BYTE_CODES else 2
+    return greatest > ratio * max(others.max(), 0)
 
 
 def _is_usual_code(value: float) -> bool:

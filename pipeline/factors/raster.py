@@ -11,7 +11,7 @@ from pipeline.core.grid import Grid
 from pipeline.core.limits import within_limit
 from pipeline.factors.base import Factor
 from pipeline.factors.context import Context
-from pipeline.factors.fill_codes import refuse_fill_code
+from pipeline.factors.fill_codes import refuse_fill_class, refuse_fill_code
 from pipeline.factors.kind import FactorSettings
 from pipeline.factors.places import Places
 from pipeline.field.pins import Pins
@@ -76,6 +76,8 @@ class RasterLayer(FactorSettings, RasterSource):
         found += [aligned.read(area.grid.cell_at(x, y)).ravel() for x, y in context.site_xy]
         values = self._distinct(key, raster.name, np.concatenate(found))
 
+        if self.categorical and self.nodata is None:
+            refuse_fill_class(values, raster.name, key)
         extremes = () if self.categorical else self._extremes(key, aligned, values, context)
 
         levels = tuple(map(_class_label, values)) if self.categorical else None

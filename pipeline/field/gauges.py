@@ -8,15 +8,16 @@ from pipeline.core.errors import InputError
 from pipeline.core.grid import Bounds
 from pipeline.field.point_values import is_rain, noting_blanks, read_values
 from pipeline.field.rain.files import read_columns
-from pipeline.field.rain.layouts import find_layout, refuse_part_of_year
+from pipeline.field.rain.layouts import RainColumn, find_layout, refuse_part_of_year
 from pipeline.field.rain.means import station_means
 from pipeline.field.rain.names import STATION
 from pipeline.field.rain.settings import GaugeSource, RecordColumns, Records
 from pipeline.field.rain.times import date_columns
 from pipeline.field.rain.totals import annual_totals
 from pipeline.formats import headers, units
+from pipeline.formats.files import expand
 from pipeline.formats.joins import join_ids
-from pipeline.formats.labels import fold_labels
+from pipeline.formats.labels import fold_labels, label_key
 from pipeline.formats.points import Points, read_points
 from pipeline.formats.table_files import Table
 
@@ -25,6 +26,9 @@ __all__ = ["GaugeSource", "Records", "noting_blanks", "read_gauges", "unit_of"]
 # From these many rows for each place, a table is taken for records and not for repeat samples.
 ROWS_OF_DATES_OR_RAIN = 1.5
 ROWS_OF_OTHER_VALUES = 6
+
+# The name of each gauge, by its x, its y, and its number among the gauges of that place.
+GaugeNames = dict[tuple[float, float, int], str]
 
 
 def read_gauges(
@@ -37,11 +41,14 @@ def read_gauges(
             "and date inside records."
         )
     columns = [name for name in (source.id, source.value, *(source.date or ())) if name]
+    if source.has_records and not source.records:
+        paths = expand(source.path) or [source.path]
+        sources = [source.model_copy(update={"path": path}) for path in paths]
+        files = [read_points(one, key, crs, near, notes, columns) for one in sources]
+        return _from_own_rows(files, source, notes)
     points = read_points(source, key, crs, near, notes, columns)
     if source.records:
         return points, _from_records(points.table, source, source.records, key, notes)
-    if source.has_records:
-        return _from_own_rows(points, source, notes)
     _refuse_records(points, source, key)
     return points, read_values(points.table, source.value or "", source, notes)
 
@@ -81,9 +88,27 @@ def _refuse_records(points: Points, source: GaugeSource, key: str) -> None:
 
 
 def _from_own_rows(
-    points: Points, source: GaugeSource, notes: list[str]
+    files: list[Points], source: GaugeSource, notes: list[str]
 ) -> tuple[Points, np.ndarray]:
     """The gauges and their mean annual totals, from records with coordinates on every row."""
+    gauges: GaugeNames = {}
+    columns = []
+    for points in files:
+        columns += _rain_columns(points, source, gauges, notes)
+    first = files[0].table
+    name = first.name if len(files) == 1 else source.path.name
+    totals = annual_totals(columns, source, source.years, name, notes)
+    means = station_means(totals, name, first.key, notes)
+    stations = np.array(list(gauges.values()), object)
+    table = Table(name, first.key, ["station"], [stations], np.arange(1, len(stations) + 1))
+    x, y, _ = np.array(list(gauges)).T.copy()
+    return Points(table, x, y, files[0].crs), means.reindex(stations).to_numpy(float)
+
+
+def _rain_columns(
+    points: Points, source: GaugeSource, gauges: GaugeNames, notes: list[str]
+) -> list[RainColumn]:
+    """One file's columns of amounts. Its gauges are added to those of the earlier files."""
     table = points.table
     dated = date_columns(table, source.date)
     if dated and len(table) < len(table.file_rows) / 2:
@@ -100,11 +125,16 @@ def _from_own_rows(
     gauge_of_row = _gauge_numbers(table, x, y, names, dated)
     _, first_rows = np.unique(gauge_of_row, return_index=True)
     stations = _distinct_names(names[first_rows], table.rows[first_rows])
-    columns = find_layout(table, stations[gauge_of_row], source, source.years)
-    totals = annual_totals(columns, source, source.years, table.name, notes)
-    means = station_means(totals, table.name, table.key, notes)
-    gauges = Points(table.take(first_rows), x[first_rows], y[first_rows], points.crs)
-    return gauges, means.reindex(stations).to_numpy(float)
+    places = pd.DataFrame({"x": x[first_rows], "y": y[first_rows]})
+    places["number"] = places.groupby(["x", "y"]).cumcount()
+    taken = set(map(label_key, gauges.values()))
+    for index, place in enumerate(places.itertuples(index=False, name=None)):
+        name = stations[index]
+        if label_key(name) in taken:
+            name = f"{name} of {table.name}"
+        # A gauge that an earlier file has, as where there is a file for each year, keeps its name.
+        stations[index] = gauges.setdefault(place, name)
+    return find_layout(table, stations[gauge_of_row], source, source.years)
 
 
 def _gauge_numbers(

@@ -1,7 +1,6 @@
 """Whether a measured value could be true, and how a user confirms one that only looks false."""
 
 import json
-import re
 from collections.abc import Iterable
 from typing import Annotated
 
@@ -10,6 +9,7 @@ from pydantic import BeforeValidator
 from scipy.special import stdtrit
 
 from pipeline.formats.labels import label_key
+from pipeline.formats.missing_codes import is_code_apart
 from pipeline.formats.sources import as_list
 
 # A setting that lists what was checked and found to be real.
@@ -24,17 +24,10 @@ NEGATIVE_RATIO = 5
 MOST_OUTLIERS = 0.05
 MOST_SUGGESTED = 12
 
-_CODE = re.compile(r"-9+(\.9+)?|9{2,}(\.9+)?|-?88(8+|8*\.8+)|-?3276[678]")
-
-
-def is_code(value: float) -> bool:
-    """Whether a number is written like a code for missing data: 999, 99.99, -9 or 888.8."""
-    return _CODE.fullmatch(f"{value:.7g}") is not None
-
 
 def outliers(values: np.ndarray) -> np.ndarray:
     """Marks the values that are far likelier to be typos or codes than measurements."""
-    return _codes_apart(values) | _too_large(np.abs(values)) | _too_negative(values)
+    return is_code_apart(values, CODE_RATIO) | _too_large(np.abs(values)) | _too_negative(values)
 
 
 def is_confirmed(names: Iterable[object], confirmed: tuple[str, ...]) -> np.ndarray:
@@ -48,18 +41,6 @@ def how_to_confirm(key: str, confirmed: tuple[str, ...], names: Iterable[object]
     new = list(dict.fromkeys(map(str, names)))[:MOST_SUGGESTED]
     entries = json.dumps([*confirmed, *new], ensure_ascii=False)
     return f"If that is real, set {key}.confirmed = {entries}."
-
-
-def _codes_apart(values: np.ndarray) -> np.ndarray:
-    """Marks what is written like a code and lies well outside the other values."""
-    codes = [value for value in np.unique(values) if is_code(value)]
-    like_code = np.isin(values, codes)
-    others = values[~like_code & ~np.isnan(values)]
-    if len(others) < 2:
-        return np.zeros(len(values), bool)
-    high = max(others.max() * CODE_RATIO, others.max() / CODE_RATIO)
-    low = min(others.min() * CODE_RATIO, others.min() / CODE_RATIO)
-    return like_code & ((values > high) | (values < low))
 
 
 def _too_large(sizes: np.ndarray) -> np.ndarray:

@@ -5,13 +5,10 @@ from rasterio.errors import RasterioError
 from rasterio.windows import Window
 
 from pipeline.core.errors import InputError
+from pipeline.formats.missing_codes import is_large_code
 from pipeline.formats.open_files import OpenFiles
 from pipeline.formats.raster_header import Header
 
-FILL_CODES = (
-    *(-999, -999.9, -9999, -9999.9, -99999, -999999, 9999, 99999),
-    *(-32767, -32768, 32767, 65535, -2147483647, -2147483648, 2147483647, 4294967295),
-)
 # Nothing measured is this large. NetCDF's fills are 1e20 and 9.97e36, and tools round float32's
 # limit in different ways, so that its tag often misses the cells' value.
 HUGE = 1e19
@@ -74,9 +71,9 @@ def _isolated_fill_code(values: np.ndarray) -> float | None:
     """Return a usual fill code that is the least or greatest value, and like no other."""
     lowest = np.fmin.reduce(values, axis=None)
     highest = np.fmax.reduce(values, axis=None)
-    for code in FILL_CODES:
-        if code in (lowest, highest) and _is_isolated(code, values):
-            return code
+    for code in (lowest, highest):
+        if is_large_code(code) and _is_isolated(code, values):
+            return int(code) if code.is_integer() else float(str(code))
     return None
 
 

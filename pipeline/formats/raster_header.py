@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
 
 import pyproj
 import rasterio
@@ -18,16 +17,13 @@ from pipeline.core.errors import InputError, listed
 from pipeline.formats.crs import resolve_crs
 from pipeline.formats.raster_addresses import open_dataset, raster_address
 from pipeline.formats.sources import RasterSource
+from pipeline.formats.vrt_sources import Rectangle, covered_rectangles
 
 XYZ_ENDINGS = {".xyz", ".txt", ".csv", ".dat", ".grd"}
 XYZ_REMEDY = (
     " If it lists x, y and z, the points must lie on a regular grid and be in order: sort the "
     "rows by y, and then by rising x."
 )
-
-VRT_RECTANGLE = ("xOff", "yOff", "xSize", "ySize")
-
-Rectangle = tuple[float, float, float, float]  # column, row, width and height
 
 
 @dataclass(frozen=True)
@@ -124,7 +120,7 @@ def _describe(dataset: Any, address: str, name: str, source: RasterSource, key: 
         nodata_codes=_nodata_codes(dataset, band, source.nodata),
         has_mask=not is_unmarked and list(mask_flags) != [MaskFlags.nodata],
         alpha_band=_alpha_band(dataset),
-        covered=_vrt_rectangles(dataset, band) if is_unmarked else (),
+        covered=covered_rectangles(dataset, band) if is_unmarked else (),
     )
 
 
@@ -158,23 +154,6 @@ def _nodata_codes(dataset: Any, band: int, declared: float | None) -> tuple[floa
             with suppress(ValueError):
                 codes.append(float(text))
     return tuple(dict.fromkeys(codes))
-
-
-def _vrt_rectangles(dataset: Any, band: int) -> tuple[Rectangle, ...]:
-    """Return where a VRT's sources lie, since GDAL fills the gaps between them with zeros."""
-    if dataset.driver != "VRT":
-        return ()
-    vrt = ElementTree.fromstring(dataset.tags(ns="xml:VRT")["xml:VRT"])
-    rectangles = []
-    for source in vrt.iterfind(f"VRTRasterBand[{band}]/*[SourceFilename]"):
-        if not source.tag.endswith("Source"):
-            continue
-        place = source.find("DstRect")
-        if place is None:  # This source fills the whole band.
-            return ()
-        col, row, width, height = (float(place.attrib[name]) for name in VRT_RECTANGLE)
-        rectangles.append((col, row, width, height))
-    return tuple(rectangles)
 
 
 def _vertical_unit(crs: str | None) -> str:

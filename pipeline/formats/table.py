@@ -4,7 +4,7 @@ import datetime as dt
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,9 @@ from pipeline.core.errors import InputError, listed
 from pipeline.formats import numbers
 from pipeline.formats.columns import find_column, require_columns
 from pipeline.formats.missing_codes import is_certain_code, is_outlying_code
+
+if TYPE_CHECKING:
+    from pipeline.formats.merges import Merge
 
 
 def cell_text(cell: Any) -> str:
@@ -61,6 +64,7 @@ class Table:
     decimal: str | None = None
     delimiter: str | None = None
     above: list[list[str]] = field(default_factory=list)  # the rows above the header
+    merges: list["Merge"] = field(default_factory=list)  # of a worksheet
     # Rows are selected, not dropped, so that a part reads its numbers as the whole file does.
     selection: np.ndarray | slice = field(default_factory=lambda: slice(None))
 
@@ -147,6 +151,15 @@ class Table:
         fix = f"If that stands for no value, set {self.key}.nodata to it or clear those cells."
         self.refuse(at, is_code, "what looks like a code for missing data", fix)
         return values
+
+    def is_merged(self, at: int) -> np.ndarray:
+        """Marks the cells of a column that a merge spreads over other rows or headed columns."""
+        merged = np.zeros(len(self), bool)
+        for merge in self.merges:
+            other_headers = self.columns[at + 1 : at + merge.width]
+            if merge.column == at and (merge.bottom > merge.top or any(other_headers)):
+                merged |= self.rows == merge.top
+        return merged
 
     def refuse(self, at: int, bad: np.ndarray, found: str, fix: str) -> None:
         """Stops if any row is `bad`, quoting its cell in the column `at`."""

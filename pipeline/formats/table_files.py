@@ -81,10 +81,12 @@ def _sheets_with_content(source: Source, key: str) -> dict[str, Sheet]:
 def _as_table(sheet: Sheet, source: Source, key: str, expect: Sequence[Expected]) -> Table:
     header_index = sheet.header_index(expect)
     delimiter = None
+    merges = []
     if isinstance(sheet, DelimitedSheet):
         sheet.check_widths(header_index, source.path.name)
         delimiter = sheet.delimiter
     elif isinstance(sheet, Worksheet) and sheet.merges:
+        merges = sheet.merges
         sheet, header_index = sheet.filled(header_index)
     above = []
     for row in sheet.cells[:header_index]:
@@ -100,4 +102,5 @@ def _as_table(sheet: Sheet, source: Source, key: str, expect: Sequence[Expected]
         decimal=source.decimal,
         delimiter=delimiter,
         above=above,
+        merges=merges,
     )

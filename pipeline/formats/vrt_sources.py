@@ -1,6 +1,6 @@
 """Where a VRT's sources lie, since GDAL fills the gaps between them with zeros."""
 
-import os
+from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
@@ -45,8 +45,11 @@ def _nested_rectangles(source: Any, outer: str, depth: int) -> tuple[Rectangle, 
     band = source.findtext("SourceBand", "1")
     if not file.text.lower().endswith(".vrt") or not band.isdigit():
         return ()
-    folder = os.path.dirname(outer) if file.get("relativeToVRT") == "1" else ""
-    with open_dataset(os.path.join(folder, file.text)) as inner:
+    address = file.text
+    if file.get("relativeToVRT") == "1":
+        # A path would lose the double slash of an address within an archive.
+        address = outer.removesuffix(Path(outer).name) + address
+    with open_dataset(address) as inner:
         return covered_rectangles(inner, int(band), depth + 1)
 
 

@@ -14,6 +14,7 @@ from pipeline.core.names import file_stem
 from pipeline.factors import settings_of
 from pipeline.project.model_faults import model_faults
 from pipeline.project.settings import Project
+from pipeline.project.todos import unanswered_todos
 
 # The columns of sites.csv that are not factors.
 RESERVED = re.compile(r"site|x|y|measured|residual|pred_.*", re.IGNORECASE)
@@ -33,12 +34,12 @@ def read_project(path: Path, problems: Problems) -> Project:
 
     Faulty tables go into `problems` and are left out, so that the rest can be checked too.
     """
-    tables = _parse(path)
+    text, tables = _parse(path)
     factors = tables.get("factors")
     factor_names = sorted(factors) if isinstance(factors, dict) else []
     project = _validated(tables, path, problems)
     within_limit("factors", len(factor_names), path.name, "Keep those that may drive erosion.")
-    for conflict in _conflicts(project, factor_names):
+    for conflict in [*_conflicts(project, factor_names), *unanswered_todos(text, project)]:
         problems.add(f"{path.name}: {conflict}")
     return project
 
@@ -59,10 +60,11 @@ def _validated(tables: dict[str, Any], path: Path, problems: Problems) -> Projec
         raise InputError(*problems.found) from None
 
 
-def _parse(path: Path) -> dict[str, Any]:
+def _parse(path: Path) -> tuple[str, dict[str, Any]]:
+    """Return the text of a project file, and its tables."""
     try:
         text = path.read_text(encoding="utf-8-sig")
-        return tomllib.loads(text)
+        return text, tomllib.loads(text)
     except FileNotFoundError:
         # Notepad adds .txt, and Windows hides it.
         saved = path.with_name(f"{path.name}.txt")

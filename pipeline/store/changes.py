@@ -9,7 +9,7 @@ from pipeline.store.record import RunRecord
 Key = tuple[str, ...]  # the tables that hold a setting, and then its name
 EMPTY: tuple[Any, ...] = (None, "", [], {})
 # Format 1 does not say which values were defaults, and these are defaults no longer.
-FORMER_DEFAULTS = {("pins", "unit"): "mm/yr"}
+FORMER_DEFAULTS: dict[Key, Any] = {("pins", "unit"): "mm/yr"}
 
 
 def changes(earlier: RunRecord, now: RunRecord) -> list[str]:
@@ -26,9 +26,8 @@ def changes(earlier: RunRecord, now: RunRecord) -> list[str]:
 
 
 def _changed_settings(earlier: RunRecord, now: RunRecord) -> Iterator[str]:
-    if earlier.request.project_sha256 and (
-        earlier.request.project_sha256 == now.request.project_sha256
-    ):
+    digest = now.request.project_sha256
+    if digest and digest == earlier.request.project_sha256:
         return
     stated = _stated_keys(earlier) | _stated_keys(now)
     before = earlier.project_settings or earlier.settings

@@ -179,3 +179,14 @@ def test_a_distance_layer_or_a_mask_somewhere_else_stops(shed):
     shed.settings["maps"] = {"mask": "far.gpkg"}
     with pytest.raises(InputError, match=r"(?s)masks nothing.*198\.5 km from the watershed"):
         shed.load()
+
+
+@pytest.mark.parametrize(
+    ("values", "categorical", "code"),
+    [([0, 1, 200, 255], False, 255), ([1, 2, 5, 255], True, 255), ([-99, 1, 2, 5], True, -99)],
+)
+def test_a_code_among_bytes_or_classes_stops(shed, values, categorical, code):
+    write_raster(shed.folder / "a.tif", np.resize(values, shed.shape), dtype="int16")
+    shed.settings["factors"]["a"] = {"kind": "raster", "path": "a.tif", "categorical": categorical}
+    with pytest.raises(InputError, match=rf"a\.nodata = {code}"):
+        shed.load()

@@ -349,3 +349,18 @@ def test_leading_zeros_count_only_where_they_tell_ids_apart(tmp_path, ids, expec
     pins = read_pins(PinSource(id="id", **source), None, None, [])
     assert pins.measured == pytest.approx(expected, nan_ok=True)
     assert pins.rates["site"].tolist() == ids
+
+
+@pytest.mark.parametrize("usual_mm", [3, 40])
+def test_changes_are_not_read_as_lengths(tmp_path, usual_mm):
+    changes = (usual_mm * np.random.default_rng(0).lognormal(0, 0.6, (20, 4))).round(1)
+
+    def sheet(values):
+        rows = [f"S{n // 4},{n % 4}," + ",".join(map(str, row)) for n, row in enumerate(values)]
+        return "site,pin,{0},{1},{2},{3}\n" + "\n".join(rows)
+
+    with pytest.raises(InputError, match=r'look like changes.*confirmed = \["lengths"\]'):
+        read(tmp_path, sheet(changes), unit="mm")
+    # Pins that were driven in flush are as short, but they grow.
+    rates, _ = read(tmp_path, sheet(changes.cumsum(axis=1)), unit="mm")
+    assert rates["rate"].mean() == pytest.approx(changes[:, 1:].mean() * UNIT)

@@ -1,6 +1,7 @@
 import calendar
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 import shapely
@@ -246,3 +247,26 @@ def test_a_column_a_file_or_a_sheet_for_each_station(tmp_path):
     for path in ("wide.csv", "daily_*.csv", "book.xlsx"):
         values, _ = read(tmp_path, "id,x,y\nB,1,1\n467490,2,2\n", id="id", records=tmp_path / path)
         assert values == pytest.approx([1460, 1095])
+
+
+@pytest.mark.parametrize("file_of", ["{x}", "{year}", "{x}_{year}"])
+def test_the_factors_own_path_may_be_a_file_for_each_station_or_year(tmp_path, file_of):
+    for x in (1, 2):
+        for year, month in MONTHS:
+            path = tmp_path / f"rain_{file_of.format(x=x, year=year)}.csv"
+            text = path.read_text() if path.exists() else "x,y,year,month,mm\n"
+            path.write_text(f"{text}{x},1,{year},{month},{10 * x * (year - 2008)}\n")
+    source = GaugeSource(path=tmp_path / "rain_*.csv", crs="3826")
+    points, means = read_gauges(source, "rain", None, None, [])
+    assert points.x.tolist() == [1, 2]
+    assert means == pytest.approx([180, 360])
+
+
+def test_a_total_merged_over_several_days_stops(tmp_path):
+    book = openpyxl.Workbook()
+    for line in daily().splitlines():
+        book.active.append(line.split(","))
+    book.active.merge_cells("D10:D12")
+    book.save(tmp_path / "rain.xlsx")
+    with pytest.raises(InputError, match="rain in merged cells: '2' in row 10"):
+        read(tmp_path, "", path=tmp_path / "rain.xlsx")

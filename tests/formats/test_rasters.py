@@ -272,3 +272,19 @@ def test_tiles_share_a_unit_however_it_is_spelt(tmp_path):
     write_raster(tmp_path / "b.tif", HEIGHTS, beside, unit="ft")
     with pytest.raises(InputError, match=r"b\.tif: its unit is 'ft'"):
         opened(tmp_path / "*.tif")
+
+
+def test_the_gaps_in_a_vrt_within_a_vrt_are_empty(tmp_path, tool):
+    write_raster(tmp_path / "a.tif", np.full((4, 4), 5))
+    write_raster(tmp_path / "b.tif", np.zeros((4, 4)), TRANSFORM @ Affine.translation(8, 4))
+    for words in (
+        "gdalbuildvrt -q inner.vrt a.tif b.tif",
+        "gdalbuildvrt -q middle.vrt inner.vrt",
+        "gdalbuildvrt -q -tr 5 5 -te 280020 2729920 280120 2730000 outer.vrt middle.vrt",
+    ):
+        program, *arguments = words.split()
+        subprocess.run([tool(program), *arguments], cwd=tmp_path, check=True)
+    expected = np.full((16, 20), np.nan)
+    expected[:8, :4] = 5
+    expected[8:, 12:] = 0
+    assert np.array_equal(cells(tmp_path / "outer.vrt"), expected, equal_nan=True)

@@ -432,3 +432,16 @@ def test_coordinates_are_found_however_they_are_written(shed, x, y, row, crs):
     draft = init(shed.folder)
     assert (settings(draft)["pins"]["x"], settings(draft)["pins"]["y"]) == (x, y)
     assert f'# crs = "{crs}"' in draft.path.read_text(encoding="utf-8")
+
+
+def test_a_todo_that_a_default_would_answer_stops(shed):
+    shed.pins = shed.pins.rename(columns={"erosion_mm_yr": "erosion"})
+    shed.save().unlink()
+    write_layer(shed.folder / "watershed.gpkg", [box(0, 0, 1500, 1400)])
+    write_layer(shed.folder / "watershed_buffer.gpkg", [box(-99, -99, 1600, 1500)])
+    draft = init(shed.folder)
+    with pytest.raises(InputError, match=r"(?s)TODO in line.*the whole DEM.*as mm/yr"):
+        load(draft, "crs")
+    assert load(draft, "crs", "boundary", "unit").project.boundary
+    draft.path.write_text(draft.path.read_text("utf-8").replace("# TODO", "#"), "utf-8")
+    assert not load(draft, "crs").project.boundary

@@ -7,7 +7,8 @@ from pipeline.core.errors import InputError, listed
 from pipeline.field.pins.intervals import PIN, named_visits
 from pipeline.field.pins.jumps import jump_sizes
 from pipeline.field.pins.settings import KEY, Readings
-from pipeline.field.plausibility import how_to_confirm, is_code, is_confirmed
+from pipeline.field.plausibility import FEWEST_TO_JUDGE, how_to_confirm, is_confirmed
+from pipeline.formats.missing_codes import is_code
 from pipeline.formats.units import DAYS_A_YEAR
 
 LONGEST_MM = 2_000
@@ -21,6 +22,10 @@ SAME_SURVEY_DAYS = 7
 NEXT_SURVEY_DAYS = 30
 MOST_TRANSECTS = 6
 READING_ERROR_MM = 1
+# From one visit to the next, changes fall about as often as they rise, and often by much.
+OFTEN = 0.25
+LARGE_FALL = 0.25  # of the length
+SHORT_PIN_MM = 20
 
 
 def check_sheet(sheet: pd.DataFrame, mm_in_unit: float, source: Readings) -> None:
@@ -47,6 +52,7 @@ def check_sheet(sheet: pd.DataFrame, mm_in_unit: float, source: Readings) -> Non
 
 def check_intervals(intervals: pd.DataFrame, source: Readings) -> None:
     """Stops at changes that a mistake in the sheet explains better than erosion does."""
+    _check_lengths_are_no_changes(intervals, source)
     _check_pins_are_distinct(intervals, source)
     _stop_at(
         intervals[_has_mistyped_year(intervals)],
@@ -87,6 +93,23 @@ def _stop_at(visits: pd.DataFrame, source: Readings, found: str, detail: str, fi
         raise InputError(
             f"{source.path.name}: {found}: {named_visits(visits[doubtful], detail)}. {fix} "
             + how_to_confirm(KEY, source.confirmed, names[doubtful])
+        )
+
+
+def _check_lengths_are_no_changes(intervals: pd.DataFrame, source: Readings) -> None:
+    """Stops where the sheet seems to hold each visit's change, whose differences are no erosion."""
+    moved = intervals[intervals["change"] != 0]
+    if len(moved) < FEWEST_TO_JUDGE or is_confirmed(["lengths"], source.confirmed).all():
+        return
+    length = intervals["start"].median()
+    least_fall = 0 if length < SHORT_PIN_MM else LARGE_FALL * moved["start"]
+    share_falling = (-moved["change"] > least_fall).mean()
+    if share_falling >= OFTEN:
+        raise InputError(
+            f"{source.path.name}: the readings look like changes, not exposed lengths: they are "
+            f"about {length:.3g} mm, and {share_falling:.0%} fall from the one before. Check "
+            f"{KEY}.unit. If they are changes, write each pin's running total, starting from 100. "
+            + how_to_confirm(KEY, source.confirmed, ["lengths"])
         )
 
 

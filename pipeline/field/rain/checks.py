@@ -5,9 +5,10 @@ import pandas as pd
 from scipy.special import pdtrc
 
 from pipeline.core.errors import InputError, listed
-from pipeline.field.plausibility import how_to_confirm, is_code, is_confirmed
+from pipeline.field.plausibility import how_to_confirm, is_confirmed
 from pipeline.field.rain.records import Step
 from pipeline.field.rain.settings import RecordColumns
+from pipeline.formats.missing_codes import is_code
 
 # These are above the world records.
 MOST_MM = {Step.HOURLY: 2_000, Step.DAILY: 2_000, Step.MONTHLY: 10_000, Step.YEARLY: 30_000}

@@ -102,7 +102,10 @@ def _read_amounts(table: Table, at: int, settings: RecordColumns) -> tuple[np.nd
         elif found := _WITH_UNIT.fullmatch(key):
             edits[text] = found[1]
             units.add(found[2])
-    return table.edited(at, edits).numbers(at, outlying_codes=False), units
+    amounts = table.edited(at, edits).numbers(at, outlying_codes=False)
+    fix = "Unmerge them. Write a total over several days in the last, and & in the others."
+    table.refuse(at, table.is_merged(at) & (amounts > 0), "rain in merged cells", fix)
+    return amounts, units
 
 
 def _categories(stations: np.ndarray) -> pd.Categorical:

@@ -42,7 +42,7 @@ def _could_be_boundary(dataset: FoundData) -> bool:
         return True
     table = dataset.table
     has_classes = any(class_count(table, column) > 1 for column in usable_columns(table))
-    return len(table) <= MOST_PARTS and not has_classes
+    return len(table) <= MOST_PARTS and not (has_classes or words.CLASSES(name))
 
 
 def _is_plainly_boundary(area: FoundData) -> bool:
