@@ -16,6 +16,7 @@ from click.testing import CliRunner
 from pipeline import cli
 from pipeline.core.limits import LIMITS
 from pipeline.factors import KINDS, settings_of
+from pipeline.factors.changes import Change
 from pipeline.factors.rusle_settings import RusleSettings, Term
 from pipeline.field.gauges import GaugeSource
 from pipeline.field.pins import PinSource, Readings
@@ -50,7 +51,7 @@ def keys(cell):
 
 def settings_tables():
     tables = {name: field.annotation for name, field in Project.model_fields.items()}
-    tables |= {"dem": DemSource, "pins": PinSource, "rusle": RusleSettings}
+    tables |= {"dem": DemSource, "pins": PinSource, "rusle": RusleSettings, "scenarios": Change}
     return {name: table for name, table in tables.items() if hasattr(table, "model_fields")}
 
 
@@ -102,7 +103,9 @@ def test_every_output_is_described(example):
     described = text("outputs.md")
     for name in contents(example):
         folder, _, file = name.rpartition("/")
-        pattern = file.startswith(("idw_", "erosion_if_")) or file.endswith(".qml")
+        pattern = file.startswith(("idw_", "erosion_if_", "scenario_roadside")) or file.endswith(
+            ".qml"
+        )
         assert pattern or folder in ("factors", "figures", "model") or file in described, name
 
 

@@ -8,6 +8,7 @@ LIMITS = {
     "points": 200_000,
     "factors": 100,
     "classes": 1_000,
+    "scenarios": 50,
 }
 FEWEST_SITES = 10
 

@@ -60,21 +60,26 @@ class MapSketcher:
         layers: Sequence[MapLayer],
         veil: str | None = None,
     ) -> Sketch:
-        columns = self._columns(len(layers))
-
-        step = lattice_step(self.grid, PREVIEW_CELLS[columns])
+        step = self.step(len(layers))
         veiled = read_lattice(self.path_of(veil), step) if veil else None
         panels = [
             Panel(layer.title, read_lattice(self.path_of(layer.path), step), layer.style, veiled)
             for layer in layers
             if isinstance(layer.style, Ramp | Classes)
         ]
+        return self.sketch_panels(name, panels, step)
+
+    def step(self, panels: int) -> int:
+        """How many cells lie between those that a figure of so many panels shows."""
+        return lattice_step(self.grid, PREVIEW_CELLS[self._columns(panels)])
+
+    def sketch_panels(self, name: str, panels: Sequence[Panel], step: int) -> Sketch:
         shade = read_lattice(self.path_of(HILLSHADE), step)
         proposed = self.proposed if name == "erosion" else None
         west, south, east, north = self.grid.bounds
         on_map = ((self.sites >= (west, south)) & (self.sites <= (east, north))).all(axis=1)
         backdrop = Backdrop(self.grid, shade, self.rings(), self.sites[on_map], proposed)
-        return Sketch(name, map_chart, (panels, backdrop, columns))
+        return Sketch(name, map_chart, (panels, backdrop, self._columns(len(panels))))
 
     @property
     def most_columns(self) -> int:

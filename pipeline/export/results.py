@@ -20,6 +20,7 @@ from pipeline.export.figures import (
 )
 from pipeline.export.period_chart import period_sketches
 from pipeline.export.qgis import MapLayer
+from pipeline.export.scenario_figure import scenario_sketches
 from pipeline.export.styles import Ramp
 from pipeline.inputs.request import Reading
 from pipeline.maps.mapping import Maps
@@ -63,6 +64,7 @@ def write_results(results: Results, folder: OutputFolder, runner: Runner) -> Run
     sketches = chain(
         erosion_sketches(sketcher, results.decisions.zones, rates.unit),
         priority_sketches(sketcher, results.decisions.priority),
+        scenario_sketches(sketcher, results.decisions.summary.what_if, rates.unit),
         study_sketches(sketcher, results.study, rates) if results.study else (),
         evidence_sketches(sketcher, results.evidence, rates.unit) if results.evidence else (),
         period_sketches(inputs.tables.get("periods"), rates.unit),

@@ -56,13 +56,13 @@ class Distance(FactorSettings, PointSource):
     """The kind `distance`."""
 
     def check(self, key: str, pins: Pins | None) -> None:
-        self._read(key, None, None, [])
+        self.read(key, None, None, [])
 
     def load(self, key: str, context: Context) -> Factor:
         area = context.terrain.area
         scan = context.terrain.scan
         notes: list[str] = []
-        layer = self._read(key, context.terrain.crs, area.dem_grid.bounds, notes)
+        layer = self.read(key, context.terrain.crs, area.dem_grid.bounds, notes)
         distance_to = DistanceTo.of(layer.geometry, area.grid.unit_m)
 
         name = self.path.name
@@ -87,9 +87,10 @@ class Distance(FactorSettings, PointSource):
             notes=tuple(notes),
         )
 
-    def _read(
+    def read(
         self, key: str, crs: pyproj.CRS | None, near: Bounds | None, notes: list[str]
     ) -> Layer:
+        """Return the features of a layer, or the points of a table."""
         if is_table(self.path):
             points = read_points(self, key, crs, near, notes)
             return Layer(points.table, shapely.points(points.x, points.y), points.crs)

@@ -1,7 +1,7 @@
 """RUSLE, R x K x LS x C x P, in the unit of the measured rates."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -109,6 +109,18 @@ def load_rusle(
         summaries=tuple(summary for source in sources for summary in source.summaries),
         notes=tuple(note for source in sources for note in source.notes),
     )
+
+
+def changed_rusle(
+    rusle: Factor, settings: RusleSettings, changed: Mapping[str, Factor], terrain: Terrain
+) -> Factor:
+    """Return RUSLE with new terms in place of those that are made from the `changed` factors."""
+    assert isinstance(rusle.at, SoilLoss)
+    terms = list(rusle.at.terms)
+    for index, (name, term) in enumerate(settings.terms.items()):
+        if term.factor in changed:
+            terms[index] = _term(name, term, changed[term.factor], terrain)
+    return replace(rusle, at=replace(rusle.at, terms=tuple(terms)))
 
 
 def check_rusle(settings: RusleSettings) -> None:

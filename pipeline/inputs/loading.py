@@ -19,6 +19,7 @@ from pipeline.formats import units
 from pipeline.formats.crs import crs_label
 from pipeline.formats.summary import Summary, value_range
 from pipeline.inputs.factors import check_factor_files, load_factors
+from pipeline.inputs.scenarios import Scenario, ScenarioLoader
 from pipeline.inputs.thresholds import Thresholds, thresholds_of
 from pipeline.project.settings import Project
 from pipeline.terrain.area import Area
@@ -38,6 +39,7 @@ class Inputs:
     thresholds: Thresholds
     rusle: Factor | None
     rusle_at_sites: np.ndarray | None
+    scenarios: list[Scenario]
     notes: list[str]
     summaries: list[Summary]
     # These two were worked out from the inputs, and are written with the results.
@@ -111,7 +113,8 @@ def load_inputs(
         check_factor_files(project, field.pins, problems)
         raise load_failure(problems, list(field.summaries), list(field.notes))
 
-    loaded = load_factors(project, Context(terrain, field.pins, trained, runner), problems)
+    context = Context(terrain, field.pins, trained, runner)
+    loaded = load_factors(project, context, problems)
     summaries = [*terrain.summaries, *field.summaries, *loaded.summaries]
     notes = [*terrain.notes, *field.notes, *loaded.notes]
 
@@ -124,6 +127,7 @@ def load_inputs(
                 rusle_at_sites = _rusle_at_sites(loaded.rusle, sites, terrain.area)
     if sites is not None:
         sites = _with_shares(sites, project, problems)
+        scenarios = ScenarioLoader(project, loaded, sites, context, summaries, notes).load(problems)
         with problems.collect():
             thresholds = thresholds_of(project.maps, sites)
     if problems.found or sites is None:
@@ -138,6 +142,7 @@ def load_inputs(
         thresholds=thresholds,
         rusle=loaded.rusle,
         rusle_at_sites=rusle_at_sites,
+        scenarios=scenarios,
         notes=_distinct(notes),
         summaries=summaries,
         tables=dict(field.tables),

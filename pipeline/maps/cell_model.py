@@ -8,6 +8,7 @@ import shapely
 
 from pipeline.core.kernels.distance import Segments
 from pipeline.factors.base import DEM, Factor
+from pipeline.factors.changes import UNKNOWN_LEVEL
 from pipeline.factors.places import Places
 from pipeline.maps.cell_rows import block_order, cell_rows
 from pipeline.maps.drawing import values_of
@@ -36,7 +37,7 @@ class CellForecast:
 @dataclass(frozen=True)
 class CellModel:
     predictor: Predictor
-    factors: Mapping[str, Factor]  # the model's mapped ones
+    factors: Mapping[str, Factor]  # the model's mapped ones, and any survey category that is set
 
     @classmethod
     def of(cls, predictor: Predictor, factors: Mapping[str, Factor]) -> "CellModel":
@@ -54,7 +55,13 @@ class CellModel:
 
     def rows(self, places: Places, cells: np.ndarray) -> np.ndarray:
         """These cells of the flattened tile, as rows of the site table."""
-        return cell_rows(self.predictor.sites.columns, self.factors, self.layers(places), cells)
+        columns = self.predictor.sites.columns
+        layers = self.layers(places)
+        rows = cell_rows(columns, self.factors, layers, cells)
+        for column, values in zip(columns, rows.T, strict=True):
+            if not column.mapped:
+                values[:] = layers[column.name][cells] if column.name in layers else UNKNOWN_LEVEL
+        return rows
 
     def predict(self, places: Places, wanted: np.ndarray) -> CellForecast:
         """For those of the `wanted` cells that have all their factors."""
@@ -85,7 +92,8 @@ class CellModel:
             cells = order[start : start + CHUNK]
             values = self.rows(places, cells)
             rows, cols = np.divmod(cells, np.int32(len(xs)))
-            rate, spread, by_level = model.forecast(values, np.array([xs[cols], ys[rows]]).T)
+            local_xy = np.array([xs[cols], ys[rows]]).T
+            rate, spread, by_level = model.forecast_given(values, local_xy)
             distance = None if distances is None else distances[cells]
             low, high = predictor.interval.bounds(rate, spread, distance, model.floor)
             dissimilarity = predictor.applicability.dissimilarity(sites, values)

@@ -1,7 +1,7 @@
 """The mapping stage: chooses what to draw, and draws it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -24,6 +24,7 @@ from pipeline.maps.factor_maps import (
 )
 from pipeline.maps.idw_maps import IdwMaps
 from pipeline.maps.plots import Plots, PlotSumming
+from pipeline.maps.scenario_maps import ScenarioMap, ScenarioTotals, with_warnings
 from pipeline.maps.severity import ClassCounts, SeverityMaps
 from pipeline.maps.site_sample import SiteSample, SiteSampler
 from pipeline.maps.tiles import Rasters, draw_maps
@@ -37,6 +38,7 @@ class Maps:
     rasters: Rasters
     erosion: ErosionTotals
     zones: ZoneTotals
+    scenarios: list[ScenarioTotals]
     severity: ClassCounts
     plots: Plots
     zones_raster: str | None  # the path of the map of the zones
@@ -61,6 +63,10 @@ def make_maps(
     drawings: list[Drawing] = [erosion, zones, severity, plots]
     if inputs.rusle:
         drawings.append(rusle_map(inputs.rusle))
+    scenarios = [
+        ScenarioMap.of(each, model, inputs.zones, inputs.rusle) for each in inputs.scenarios
+    ]
+    drawings += scenarios
     if unseen is not None:
         interpolated = {name: unseen[name] for name in inputs.project.idw_models}
         drawings.append(IdwMaps.of(inputs.sites, interpolated))
@@ -79,8 +85,10 @@ def make_maps(
     if not rasters.statistics[EROSION].count:
         raise InputError(f"No cell has every factor. Values are missing in {listed(empty_km2)}.")
     site_sample = sampler.sample(rasters.totals[sampler.totals_file]) if sampler else None
+    changes = [scenario.totals(rasters.totals[scenario.totals_file]) for scenario in scenarios]
     return Maps(
-        rasters=rasters,
+        rasters=replace(rasters, files=with_warnings(rasters.files, changes)),
+        scenarios=changes,
         erosion=totals,
         zones=zones.totals(rasters.totals[zones.totals_file]),
         severity=severity.totals(rasters.totals[severity.totals_file]),

@@ -13,7 +13,6 @@ from pipeline.factors.places import Places
 from pipeline.maps.cell_model import CellModel
 from pipeline.store.cache import Arrays
 
-UNKNOWN_LEVEL = -1  # of a survey category
 # These steps are the inverse powers of the plastic number, whose multiples spread most evenly
 # over a plane. Cells of low rank therefore lie neither in rows nor in clumps.
 COLUMN_STEP = np.uint32(0.7548776662466927 * 2**32)
@@ -72,7 +71,6 @@ def thinned(samples: Arrays, count: int) -> Arrays:
 def describe_cells(model: CellModel, places: Places, cells: np.ndarray, rate: np.ndarray) -> Arrays:
     """The `values`, `xy` and `rate` of some cells of a flattened tile."""
     values = model.rows(places, cells)
-    values[:, [not column.mapped for column in model.predictor.sites.columns]] = UNKNOWN_LEVEL
     rows, cols = np.divmod(cells, len(places.xs))
     xy = np.column_stack([places.xs[cols], places.ys[rows]])
     return {"values": values, "xy": xy, "rate": rate.ravel()[cells]}

@@ -8,6 +8,7 @@ from pipeline.inputs.loading import Inputs
 from pipeline.maps.mapping import Maps
 from pipeline.planning.new_sites import NewSites, fitted_process, propose_sites
 from pipeline.planning.priority import PriorityLand, priority_land
+from pipeline.planning.scenarios import Present
 from pipeline.planning.severity import severity_table
 from pipeline.planning.summary import summarise_map
 from pipeline.planning.tonnes import Tonnage
@@ -21,6 +22,7 @@ class Decisions:
     summary: MapSummary
     totals: pd.DataFrame
     zones: pd.DataFrame
+    scenario_zones: pd.DataFrame | None  # None without scenarios
     severity: pd.DataFrame
     priority: PriorityLand | None  # None where none was asked for, or none is large enough
     new_sites: NewSites | None  # None where none were asked for
@@ -29,6 +31,8 @@ class Decisions:
     def tables(self) -> dict[str, pd.DataFrame]:
         """To be written, by file name."""
         tables = {"totals": self.totals, "zones": self.zones, "severity": self.severity}
+        if self.scenario_zones is not None:
+            tables["scenario_zones"] = self.scenario_zones
         if self.priority:
             tables["priority"] = self.priority.table
             tables["priority_curve"] = self.priority.curve
@@ -41,9 +45,12 @@ def decide(inputs: Inputs, model: TrainedModel, maps: Maps) -> Decisions:
     cell_area_m2 = inputs.area.grid.cell_area_m2
     tonnage = Tonnage.of(model.predictor.sites, inputs.tonnes_a_hectare)
     errors = rate_errors(model.predictor, maps.zones)
-    means = zone_means(maps.zones, errors, cell_area_m2, model.predictor.map_model().floor)
+    floor = model.predictor.map_model().floor
+    means = zone_means(maps.zones, errors, cell_area_m2, floor)
     totals = totals_table(means, tonnage)
     zones = zone_table(maps.zones.sums.labels, means, tonnage)
+    present = Present(model.predictor.sites, maps.zones.sums, means, errors, tonnage, floor)
+    answers = present.what_if(maps.scenarios, totals)
     new_sites = None
     if sample := maps.site_sample:
         process = fitted_process(model.predictor, inputs.factors, sample)
@@ -52,9 +59,10 @@ def decide(inputs: Inputs, model: TrainedModel, maps: Maps) -> Decisions:
     by_zone = maps.zones.sums if inputs.zones else None
     priority = priority_land(maps.plots, inputs.project.maps.priority_share, errors, tonnage)
     return Decisions(
-        summary=summarise_map(inputs, model, maps, totals, priority),
-        totals=totals,
+        summary=summarise_map(inputs, model, maps, totals, priority, answers.summaries),
+        totals=answers.totals,
         zones=zones,
+        scenario_zones=answers.zones,
         severity=severity_table(maps.severity, inputs.thresholds.labels, by_zone, cell_area_m2),
         priority=priority,
         new_sites=new_sites,

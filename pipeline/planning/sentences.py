@@ -46,13 +46,16 @@ def where_first(run: RunRecord) -> list[str]:
     return [f"{sentence}.", f"{land.share_applicable:.0%} of it is like the pin sites."]
 
 
+def time_of_tonnes(run: RunRecord) -> str:
+    period = run.map.period
+    return f"from {period}" if period and not period.is_annual else "a year"
+
+
 def _tonnes(run: RunRecord) -> list[str]:
     found = run.map
     if found.tonnes_range is None:
         return []
-    when = "a year"
-    if found.period and not found.period.is_annual:
-        when = f"from {found.period}"
+    when = time_of_tonnes(run)
     tonnes = found.tonnes_period if found.tonnes_yr is None else found.tonnes_yr
     ends = span(*found.tonnes_range)
     if tonnes is None:

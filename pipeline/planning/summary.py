@@ -20,7 +20,7 @@ from pipeline.maps.mapping import Maps
 from pipeline.models.trained.map_model import unknown_shares
 from pipeline.planning.priority import PriorityLand
 from pipeline.store.model_file import TrainedModel
-from pipeline.store.record import MapSummary, PrioritySummary
+from pipeline.store.record import MapSummary, PrioritySummary, ScenarioSummary
 
 
 def summarise_map(
@@ -29,6 +29,7 @@ def summarise_map(
     maps: Maps,
     totals: pd.DataFrame,
     priority: PriorityLand | None,
+    what_if: list[ScenarioSummary],
 ) -> MapSummary:
     sites = model.predictor.sites
     present = totals.iloc[0]
@@ -55,6 +56,7 @@ def summarise_map(
         zones_raster=maps.zones_raster,
         period=sites.period,
         scenarios={file.title: means[file.path] for file in scenarios},
+        what_if=what_if,
     )
 
 

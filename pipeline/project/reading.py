@@ -12,6 +12,7 @@ from pipeline.core.errors import InputError, Problems, not_one_of
 from pipeline.core.limits import within_limit
 from pipeline.core.names import file_stem
 from pipeline.factors import settings_of
+from pipeline.factors.changes import Change
 from pipeline.project.model_faults import model_faults
 from pipeline.project.settings import Project
 from pipeline.project.todos import unanswered_todos
@@ -39,6 +40,7 @@ def read_project(path: Path, problems: Problems) -> Project:
     factor_names = sorted(factors) if isinstance(factors, dict) else []
     project = _validated(tables, path, problems)
     within_limit("factors", len(factor_names), path.name, "Keep those that may drive erosion.")
+    within_limit("scenarios", len(project.scenarios), path.name, "Spread them over several runs.")
     for conflict in [*_conflicts(project, factor_names), *unanswered_todos(text, project)]:
         problems.add(f"{path.name}: {conflict}")
     return project
@@ -117,6 +119,9 @@ def _known_keys(location: list[str], tables: dict[str, Any]) -> list[str]:
     if location[:1] == ["factors"]:
         _, name, *location = location
         settings = settings_of(tables["factors"][name]["kind"])
+    elif location[:1] == ["scenarios"]:
+        _, _scenario, _factor, *location = location
+        settings = Change
     for key in location:
         annotation = settings.model_fields[key].annotation
         # The table may be optional, or one of a list.
@@ -126,11 +131,11 @@ def _known_keys(location: list[str], tables: dict[str, Any]) -> list[str]:
 
 
 def _drop_table(tables: dict[str, Any], location: Sequence[Any]) -> str:
-    """Remove the table, or the one factor, that holds a fault, and return its key."""
+    """Remove the table, or the one factor or scenario, that holds a fault, and return its key."""
     table, *within = location
-    if table == "factors" and within:
-        tables["factors"].pop(within[0], None)
-        return f"factors.{within[0]}"
+    if table in ("factors", "scenarios") and within:
+        tables[table].pop(within[0], None)
+        return f"{table}.{within[0]}"
     tables.pop(table, None)
     return table
 
@@ -139,6 +144,7 @@ def _conflicts(project: Project, factor_names: list[str]) -> Iterator[str]:
     """Yield what is wrong between settings. `factor_names` has the faulty factors too."""
     yield from _name_conflicts(factor_names)
     yield from _unknown_names(project, factor_names)
+    yield from _scenario_conflicts(project, factor_names)
     yield from model_faults(project.models)
     if "within" in project.new_sites.model_fields_set and not project.new_sites.near:
         yield "new_sites.within: needs new_sites.near, the name of a distance factor."
@@ -160,6 +166,25 @@ def _name_conflicts(factor_names: list[str]) -> Iterator[str]:
         elif stem in taken:
             yield f"factors.{name}: another factor would have the same file name. Rename one."
         taken.add(stem)
+
+
+def _scenario_conflicts(project: Project, factor_names: list[str]) -> Iterator[str]:
+    taken = set()
+    for name, changes in project.scenarios.items():
+        key = f"scenarios.{name}"
+        stem = file_stem(name).casefold()
+        if not name.strip():
+            yield "scenarios: one has no name. Give it one, as in [scenarios.works]."
+        elif name.strip().casefold() == "present":
+            yield f"{key}: that is the name of the land as it is. Rename the scenario."
+        elif stem in taken:
+            yield f"{key}: another scenario would have the same file name. Rename one."
+        taken.add(stem)
+        if not changes:
+            yield f"{key}: changes nothing. Add a line such as rainfall = {{ times = 1.2 }}."
+        for factor in changes:
+            if factor not in factor_names:
+                yield f"{key}: " + not_one_of(factor, factor_names, "a factor")
 
 
 def _unknown_names(project: Project, factor_names: list[str]) -> Iterator[str]:

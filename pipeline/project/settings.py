@@ -15,6 +15,7 @@ from pydantic import (
 
 from pipeline.core.errors import not_one_of
 from pipeline.factors import KINDS, settings_of
+from pipeline.factors.changes import Change
 from pipeline.factors.kind import FactorSettings
 from pipeline.factors.layer_source import LayerSource
 from pipeline.factors.rusle_settings import RusleSettings
@@ -123,6 +124,7 @@ class Project(Settings):
     new_sites: NewSiteSettings = NewSiteSettings()
     hydrology: HydrologySettings = HydrologySettings()
     rusle: RusleSettings | None = None
+    scenarios: dict[str, dict[str, Change]] = {}  # noqa: RUF012 (by name, and then by factor)
     grid: GridSettings = GridSettings()
 
     # The keys of the tables that the file has, but that were left out for a fault.

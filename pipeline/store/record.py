@@ -136,6 +136,21 @@ class PrioritySummary(Schema):
     share_applicable: float
 
 
+class ScenarioSummary(Schema):
+    """A scenario's change from the present. It has no numbers where the sites cannot say."""
+
+    name: str
+    raster: str
+    changed_km2: float
+    share_applicable: float  # of the changed land
+    change: float | None  # of the watershed's mean rate
+    change_range: tuple[float, float] | None
+    tonnes_change: float | None
+    tonnes_range: tuple[float, float] | None
+    rusle_change: float | None
+    note: str  # why the sites cannot say
+
+
 class MapSummary(Schema):
     """What the report and the terminal say of the erosion map."""
 
@@ -159,6 +174,7 @@ class MapSummary(Schema):
     mean_range: tuple[float, float] | None = None  # 90%, like every range
     tonnes_range: tuple[float, float] | None = None
     tonnes_period: float | None = None  # in place of `tonnes_yr`, for a period under a year
+    what_if: list[ScenarioSummary] = Field(default_factory=list)
 
 
 class BaseRecord(Schema):

@@ -1,4 +1,4 @@
-"""The synthetic polygon layers: catchments and geology."""
+"""The synthetic polygon layers: catchments, geology and planned works."""
 
 from itertools import pairwise
 
@@ -28,6 +28,7 @@ BANDS = [
 CONTACTS_KM = [-40, -16, -12, -8.5, -4.5, -0.5, 2, 6, 10, 14, 40]
 STRIKE = np.array([0.8, 0.6])
 ACROSS_STRIKE = np.array([0.6, -0.8])
+WORKS_REACH_M = 200  # from a road
 
 
 def sub_watersheds(terrain: Terrain) -> gpd.GeoDataFrame:
@@ -47,6 +48,13 @@ def watershed(parts: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
     """Return the union of the sub-watersheds."""
     columns = {"name": ["Synthetic example watershed"]}
     return gpd.GeoDataFrame(columns, geometry=[parts.union_all()], crs=CRS)
+
+
+def works(parts: gpd.GeoDataFrame, roads: np.ndarray) -> gpd.GeoDataFrame:
+    """Return the roadsides of the lowest sub-watershed, which a scenario remediates."""
+    roadsides = shapely.union_all(shapely.buffer(shapely.simplify(roads, 30), WORKS_REACH_M, 3))
+    planned = roadsides.intersection(parts.geometry[0])
+    return gpd.GeoDataFrame(geometry=[shapely.set_precision(planned, 1)], crs=CRS)
 
 
 def geology() -> gpd.GeoDataFrame:

@@ -97,6 +97,23 @@ class MapModel:
         rate, *by_level = (_weighted_mean(weights, by_case) for weights in self.mixes)
         return Forecast(rate, spread, by_level)
 
+    def forecast_given(self, values: np.ndarray, local_xy: np.ndarray) -> Forecast:
+        """Forecast with the survey levels that the rows hold. A negative one is not known."""
+        surveyed = values[:, self.survey].astype(int)
+        if (surveyed < 0).all():
+            return self.forecast(values, local_xy)
+        results = np.empty((1 + len(self.mixes), len(values)))
+        left = np.ones(len(values), bool)
+        while left.any():
+            levels = surveyed[left.argmax()]
+            alike = (surveyed == levels).all(axis=1)
+            given = replace(self, cases=np.where(levels < 0, self.cases, levels))
+            rate, spread, by_level = given.forecast(values[alike], local_xy[alike])
+            results[:, alike] = [rate, spread, *by_level]
+            left &= ~alike
+        rate, spread, *by_level = results
+        return Forecast(rate, spread, by_level)
+
 
 def _weighted_mean(weights: np.ndarray, by_case: np.ndarray) -> np.ndarray:
     """Not a matrix product, whose rounding would depend on how many rows come together."""

@@ -1,0 +1,35 @@
+"""The figure of what each scenario changes."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from pipeline.export.canvas import Sketch
+from pipeline.export.figures import MapSketcher
+from pipeline.export.map_charts import Panel
+from pipeline.export.styles import Ramp
+from pipeline.maps.erosion_maps import APPLICABILITY, EROSION
+from pipeline.maps.geotiff import read_lattice
+from pipeline.store.record import ScenarioSummary
+
+MOST_ROWS = 3
+
+
+def scenario_sketches(
+    maps: MapSketcher, scenarios: Sequence[ScenarioSummary], unit: str
+) -> Iterator[Sketch]:
+    """Each scenario less the present, since the two maps themselves would look alike."""
+    shown = scenarios[: MOST_ROWS * maps.most_columns]
+    if not shown:
+        return
+    step = maps.step(len(shown))
+    present = read_lattice(maps.path_of(EROSION), step)
+    applicable = read_lattice(maps.path_of(APPLICABILITY), step)
+    panels = []
+    for scenario in shown:
+        (layer,) = maps.at(scenario.raster)
+        change = read_lattice(maps.path_of(layer.path), step) - present
+        reach = float(np.nan_to_num(np.abs(change)).max())
+        veil = np.zeros_like(applicable) if scenario.change is None else applicable
+        panels.append(Panel(layer.title, change, Ramp("difference", -reach, reach, unit), veil))
+    yield maps.sketch_panels("what_if", panels, step)
