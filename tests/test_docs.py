@@ -91,12 +91,12 @@ def test_the_other_references_are_complete():
 def test_project_files_are_valid_and_links_lead_somewhere(page):
     for block in blocks(page, "toml"):
         Project.model_validate({"dem": "dem.tif"} | tomllib.loads(block))
-    for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text(page)):
+    for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", text(page)):
         path = PAGES[page].parent / target if target else PAGES[page]
         assert path.exists(), target
         if anchor:
             headings = re.findall("^#+ (.*)", path.read_text(encoding="utf-8"), re.M)
-            assert anchor in [h.lower().replace("`", "").replace(" ", "-") for h in headings]
+            assert anchor in [re.sub("[`,?]", "", h.lower()).replace(" ", "-") for h in headings]
 
 
 def test_every_output_is_described(example):

@@ -102,11 +102,11 @@ def geo_tags(file: MapFile, grid: Grid, statistics: Statistics) -> list[Tag]:
 
 
 def _copy(tag: tifffile.TiffTag) -> Tag:
-    code, datatype, length, value, _ = tag.astuple()
-    if datatype == tifffile.DATATYPE.ASCII:
+    *_, value, _ = tag.astuple()  # Unlike `tag.value`, this is as it was written.
+    if tag.dtype == tifffile.DATATYPE.ASCII:
         # tifffile ends text with a null of its own, and GDAL complains of a second.
         value = value.rstrip(b"\0")
-    return Tag(code, datatype, length, value, write_once=True)
+    return Tag(tag.code, tag.dtype, tag.count, value, write_once=True)
 
 
 def _gdal_statistics(statistics: Statistics, grid: Grid) -> dict[str, float]:

@@ -72,9 +72,8 @@ def _choose_patches(plots: Plots, score: np.ndarray, share: float) -> np.ndarray
     """Number the patches that the highest scores make, once tidied, to cover the share."""
     usable = plots.cells >= FULL_PLOT * plots.cells_in_plot
     order = np.argsort(np.where(usable, -score, np.inf), axis=None, kind="stable")
-    place = np.empty(order.size, int)
-    place[order] = np.arange(order.size)
-    place = place.reshape(score.shape)
+    place = np.empty(score.shape, int)
+    place.flat[order] = np.arange(order.size)
     wanted_cells = share * plots.cells.sum()
     smallest = max(SMALLEST_PATCH_M2 / plots.grid.cell_area_m2, SAMPLE_STEP**2)
     smallest = min(smallest, wanted_cells / plots.cells_in_plot / 2)

@@ -6,7 +6,6 @@ import pytest
 import shapely
 
 import pipeline
-from pipeline import InputError
 from pipeline.models import MODELS
 from tests.builders import CRS, box, read_raster, write_layer, write_raster
 
@@ -87,10 +86,10 @@ def test_sites_without_ids_keep_their_row_numbers(shed):
     assert sorted(map(int, shed.load().sites.ids))[:3] == [1, 3, 4]
 
 
-def test_tonnes_are_refused_for_a_model_in_other_units(shed, tmp_path):
+def test_a_stored_models_own_unit_decides_its_tonnes(shed, tmp_path):
     shed.settings["pins"]["unit"] = "cm/yr"
     shed.run()
     del shed.settings["pins"]
     shed.settings["maps"] = {"bulk_density": 1.3}
-    with pytest.raises(InputError, match="the model's are in 'cm/yr'"):
-        pipeline.apply(shed.out, shed.save(), tmp_path / "b")
+    found = pipeline.apply(shed.out, shed.save(), tmp_path / "b").summary.map
+    assert found.tonnes_yr == pytest.approx(found.mean_rate / 100 * 1.3 * 2.1e6)  # m, t/m3, m2
