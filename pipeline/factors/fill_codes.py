@@ -9,7 +9,8 @@ from pipeline.formats.table import Table
 # The readers refuse -9999 and its like outright. Other codes can also be true values, so each
 # counts only where it lies far from the rest.
 SMALL_CODES = (-9, -1)
-BYTE_CODES = (-128, 255)
+BYTE_CODES = (-128, 254, 255)
+MODIS_NDVI_CODE = -3000
 BYTE_RATIO = 1.25
 FAR_FROM_ZERO = 100  # A quantity that is never less, such as a year's rain, has no true zeros.
 
@@ -65,4 +66,4 @@ def _is_high_fill(greatest: float, others: np.ndarray) -> bool:
 
 
 def _is_usual_code(value: float) -> bool:
-    return is_code(value) or value in BYTE_CODES
+    return is_code(value) or value in (*BYTE_CODES, MODIS_NDVI_CODE)

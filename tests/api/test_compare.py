@@ -118,7 +118,7 @@ def test_a_local_change_is_told_as_one_in_cells_and_tonnes(shed, tmp_path, monke
 
     def compared(margin):
         def ranges(run, table, labels):
-            ends = {"mean_low": 5 - margin, "mean_high": 5 + margin}
+            ends = {"area_km2": 2.1, "mean_low": 5 - margin, "mean_high": 5 + margin}
             return pd.DataFrame(ends | {"tonnes_low": 900, "tonnes_high": 1100}, list(labels))
 
         monkeypatch.setattr(Run, "ranges", ranges)
@@ -148,6 +148,12 @@ def test_tonnes_take_each_runs_density_and_only_the_ground_of_both(shed, tmp_pat
     assert total["verdict"] == "no change"
     assert total["tonnes_b"] == pytest.approx(west.summary.map.tonnes_yr)
     assert total["tonnes_change"] == pytest.approx(total["tonnes_b"] * (1 - 1.5 / 1.2))
+    zone = read_table(result.folder, "zones").iloc[0]
+    own = read_table(west.folder, "totals").iloc[0]
+    for row in (total, zone):
+        assert row["mean_low_b"] == pytest.approx(own["mean_low"])
+        assert row["tonnes_high_b"] == pytest.approx(own["tonnes_high"])
+    assert np.isnan(zone["tonnes_high_a"])
     text = " ".join(result.summary.sentences)
     assert "1.5 in A and 1.2 in B" in text
     assert "50% of A's map is not in the other" in text

@@ -183,7 +183,13 @@ def test_a_distance_layer_or_a_mask_somewhere_else_stops(shed):
 
 @pytest.mark.parametrize(
     ("values", "categorical", "code"),
-    [([0, 1, 200, 255], False, 255), ([1, 2, 5, 255], True, 255), ([-99, 1, 2, 5], True, -99)],
+    [
+        ([-3000, 2000, 9000], False, -3000),
+        ([0, 1, 100, 254], False, 254),
+        ([0, 1, 200, 255], False, 255),
+        ([1, 2, 5, 255], True, 255),
+        ([-99, 1, 2, 5], True, -99),
+    ],
 )
 def test_a_code_among_bytes_or_classes_stops(shed, values, categorical, code):
     write_raster(shed.folder / "a.tif", np.resize(values, shed.shape), dtype="int16")

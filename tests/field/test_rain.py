@@ -270,3 +270,10 @@ def test_a_total_merged_over_several_days_stops(tmp_path):
     book.save(tmp_path / "rain.xlsx")
     with pytest.raises(InputError, match="rain in merged cells: '2' in row 10"):
         read(tmp_path, "", path=tmp_path / "rain.xlsx")
+
+
+def test_one_station_in_another_unit_stops(tmp_path):
+    text = "name,x,y,year,rain\nA,1,1,2009,2100\nB,2,1,2009,2500\nC,3,1,2009,90\n"
+    with pytest.raises(InputError, match=r'C \(90 mm a year\).*confirmed = \["C"\]'):
+        read(tmp_path, text)
+    assert read(tmp_path, text, confirmed="C")[0] == [2100, 2500, 90]

@@ -26,6 +26,7 @@ CODE_EXCESS = 10
 TYPO_RATIO = 4
 SMALLEST_TYPO_MM = 300
 FEWEST_WET_RECORDS = 20
+ODD_STATION_RATIO = 7  # A station in cm or tenths is 10 times off, give or take its climate.
 ODD_YEAR_RATIO = 3
 ODD_YEAR_DEVIATIONS = 5
 SD_IN_MAD = 1.4826
@@ -76,6 +77,7 @@ def check_totals(
             f"{name}: {means.idxmax()} would have {means.max():,.0f} mm a year, more than any "
             f"place on Earth. Check {key}.unit, and that the records are not running totals."
         )
+    _check_stations_are_alike(means, settings, name, key)
     usual = totals.groupby("station", observed=True).transform("median")
     deviations = np.log(totals / usual).abs()
     limit = np.log(ODD_YEAR_RATIO)
@@ -94,6 +96,21 @@ def check_totals(
             f"{name}: a year is far from its station's others: {where}. Correct it, or clear it if "
             "the gauge ran for only part of the year. "
             + how_to_confirm(key, settings.confirmed, names[doubtful])
+        )
+
+
+def _check_stations_are_alike(
+    means: pd.Series, settings: RecordColumns, name: str, key: str
+) -> None:
+    """Stops at a station that seems to be in another unit than the rest."""
+    usual = means.median()
+    odd = means[~means.between(usual / ODD_STATION_RATIO, usual * ODD_STATION_RATIO)]
+    odd = odd[~is_confirmed(odd.index, settings.confirmed)]
+    if len(odd):
+        where = listed(f"{station} ({mm:,.0f} mm a year)" for station, mm in odd.items())
+        raise InputError(
+            f"{name}: a station is far from the others, which have about {usual:,.0f}: {where}. "
+            "Write every station in one unit. " + how_to_confirm(key, settings.confirmed, odd.index)
         )
 
 

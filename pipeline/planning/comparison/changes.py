@@ -11,7 +11,7 @@ from pipeline.core.versions import versions
 from pipeline.factors.site_table import Sites
 from pipeline.formats.crs import transformer
 from pipeline.planning.comparison.differences import Differences
-from pipeline.planning.comparison.runs import Pair, Run
+from pipeline.planning.comparison.runs import OTHER_GROUND, Pair, Run
 from pipeline.planning.comparison.sentences import Row, describe_change
 from pipeline.planning.comparison.totals import change_table
 from pipeline.store.changes import changes
@@ -85,9 +85,13 @@ def _total_change(pair: Pair, differences: Differences) -> pd.DataFrame:
 def _zone_changes(pair: Pair, differences: Differences) -> pd.DataFrame:
     """Over the cells that both runs map, the largest change first."""
     zones = pair.a.record.map.zones or pair.b.record.map.zones
+    area_km2 = differences.zones.cells * pair.grid.cell_area_m2 / 1e6
     ranges = []
     for run in (pair.a, pair.b):
         own = run.ranges("zones", differences.zone_labels)
+        # Tonnes over other ground are no range for the tonnes that are compared.
+        other_ground = ~np.isclose(own["area_km2"], area_km2, rtol=OTHER_GROUND)
+        own.loc[other_ground, ["tonnes_low", "tonnes_high"]] = np.nan
         # Other zones may have the same labels, such as 1, 2 and 3.
         ranges.append(own if run.record.map.zones == zones else own * np.nan)
     table = change_table(pair, differences.zones, *ranges).reset_index(names="zone")

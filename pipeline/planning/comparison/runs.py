@@ -22,6 +22,7 @@ from pipeline.store.model_file import read_model
 from pipeline.store.record import RunRecord
 
 RANGE_COLUMNS = ["mean_low", "mean_high", "tonnes_low", "tonnes_high"]
+OTHER_GROUND = 0.02  # Areas that differ by more than this share are not the same ground.
 LEAST_CHANGE = 0.01  # A cell counts as changed beyond about this share of the first run's mean.
 
 
@@ -53,7 +54,7 @@ class Run:
         return units.t_ha_yr(self.record.unit, self.bulk_density)
 
     def ranges(self, table: str, labels: tuple[str, ...]) -> pd.DataFrame:
-        """The run's own ranges in these rows of a table, or NaN where it gives none."""
+        """The run's own area and ranges in these rows of a table, or NaN where it gives none."""
         name = f"tables/{table}.csv"
         found = pd.DataFrame()
         # A table that was saved again from a spreadsheet may no longer be the run's.
@@ -62,7 +63,7 @@ class Run:
             as_label = {0: lambda text: text if text in labels else text.removeprefix("'")}
             found = pd.read_csv(self.folder / name, encoding="utf-8-sig", converters=as_label)
             found = found.set_index(found.columns[0])
-        return found.reindex(index=list(labels), columns=RANGE_COLUMNS).astype(float)
+        return found.reindex(index=list(labels), columns=["area_km2", *RANGE_COLUMNS]).astype(float)
 
     def read(self, path: str, grid: Grid, smooth: bool = True) -> Aligned:
         """A reader of one of its maps on another grid."""

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from pipeline.planning.comparison.runs import Pair
+from pipeline.planning.comparison.runs import OTHER_GROUND, Pair
 from pipeline.planning.comparison.totals import CANNOT_SAY, NO_CHANGE, SMALL
 
 Row = dict[str, Any]  # of the totals table
@@ -104,7 +104,7 @@ def _untested(total: Row) -> Iterator[str]:
 def _other_ground(pair: Pair, total: Row) -> Iterator[str]:
     for name, run in {"A": pair.a, "B": pair.b}.items():
         left_out = 1 - total["area_km2"] / run.record.map.area_km2
-        if left_out >= 0.02:
+        if left_out >= OTHER_GROUND:
             yield (
                 f"{_percent(left_out)} of {name}'s map is not in the other, and is left out of the "
                 f"change. {name}'s own totals include it."

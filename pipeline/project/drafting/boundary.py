@@ -42,7 +42,8 @@ def _could_be_boundary(dataset: FoundData) -> bool:
         return True
     table = dataset.table
     has_classes = any(class_count(table, column) > 1 for column in usable_columns(table))
-    return len(table) <= MOST_PARTS and not (has_classes or words.CLASSES(name))
+    is_named_as_classes = words.CLASSES(name) or words.SOIL(name)
+    return len(table) <= MOST_PARTS and not (has_classes or is_named_as_classes)
 
 
 def _is_plainly_boundary(area: FoundData) -> bool:
