@@ -81,6 +81,7 @@ _WHOLE = re.compile(rf"[(\[]?{PATTERN}\.?[)\]]*")
 _WITHIN = re.compile(rf"(?:(?<![a-z])|(?=[mc]m(?: ?yr\b|/|$))){PATTERN}(?![a-z])")
 # These are also words, or the initials of words, such as "in", "max" and "mean".
 _DOUBTFUL = re.compile("(?:in|m|um|米)(?:[a-z]{1,2})?")
+_DATE_FORMAT = re.compile(r"(?:dd|yy|hh)\W?mm|mm\W?(?:dd|yy)")
 
 
 @dataclass(frozen=True)
@@ -203,6 +204,8 @@ def _split_at_capitals(header: str) -> str:
 
 def _is_meant_as_unit(found: re.Match[str]) -> bool:
     """A spelling that is also a word counts only alone in brackets, or as a header's last word."""
+    if found[0] == "mm":
+        return not _DATE_FORMAT.search(found.string)
     if not _DOUBTFUL.fullmatch(found[0]):
         return True
     is_size = found.string[: found.start()].rstrip()[-1:].isdigit()  # As in "rate_30m".

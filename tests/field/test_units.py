@@ -53,6 +53,8 @@ def test_tonnes_need_a_rate_and_a_depth_needs_a_density():
         ("rain (0.1mm)", "0.1 mm"),
         ("rain (mm/day)", "mm/day"),
         ("Erosion in year 2", None),
+        ("erosion_mm_total", "mm"),
+        ("Read on dd/mm/yyyy", None),
         ("rate_min", None),
         ("erosion_may", None),
         ("max rate", None),
