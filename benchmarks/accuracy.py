@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
-from scipy.stats import gmean
+from scipy.stats import gmean, linregress
 from threadpoolctl import threadpool_limits
 
 from benchmarks import plain_script
@@ -66,6 +66,8 @@ def real_draws(name, n_draws, runner):
 def subset(sites, rows):
     names = ("ids", "xy", "measured", "values", "unvisited")
     parts = {name: getattr(sites, name)[rows] for name in names}
+    if sites.error is not None:
+        parts["error"] = sites.error[rows]
     return replace(sites, spot=np.arange(len(rows)), file_order=np.arange(len(rows)), **parts)
 
 
@@ -120,6 +122,7 @@ def scikit_learn_forest(draw):
 
 
 RIVALS = {"mean": plain_mean, "idw": inverse_distance, "sklearn_forest": scikit_learn_forest}
+COMPARED = [*RIVALS, "kriging", "boosting", "gp"]
 
 
 def predict(name, draw):
@@ -136,17 +139,20 @@ def predict(name, draw):
 def errors(name, draws):
     """Return the RMSE, the bias and the bias's standard error.
 
-    The mean of random sites is unbiased, and its luck is the map's too. Taking it for the truth
-    leaves the same expected bias, which far fewer draws can measure.
+    The mean of random sites is unbiased, and its luck is partly the map's too. Regressing that luck
+    out (a control variate) leaves the same expected bias, which far fewer draws can measure.
     """
     rmse = []
     excess = []
+    luck = []
     for draw in draws:
         predicted = predict(name, draw)
         rmse.append(np.sqrt(np.mean((predicted - draw.truth) ** 2)))
-        excess.append(predicted.mean() - draw.train.measured.mean())
-    bias = pd.Series(excess) / np.mean([draw.truth.mean() for draw in draws])
-    return np.mean(rmse), bias.mean(), bias.sem()
+        excess.append(predicted.mean() - draw.truth.mean())
+        luck.append(draw.train.measured.mean() - draw.truth.mean())
+    line = linregress(luck, excess)
+    true_mean = np.mean([draw.truth.mean() for draw in draws])
+    return np.mean(rmse), line.intercept / true_mean, line.intercept_stderr / true_mean
 
 
 def coverage(name, draw, runner):
@@ -178,9 +184,9 @@ def options():
     models = [*RIVALS, *MODELS]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sets", nargs="+", choices=sets, default=sets)
-    parser.add_argument("--models", nargs="+", choices=models, default=models)
-    parser.add_argument("--draws", type=int, default=200, help="for RMSE and bias")
-    parser.add_argument("--interval-draws", type=int, default=20, help="for coverage; 0 skips it")
+    parser.add_argument("--models", nargs="+", choices=models, default=COMPARED)
+    parser.add_argument("--draws", type=int, default=30, help="for RMSE and bias")
+    parser.add_argument("--interval-draws", type=int, default=0, help="for coverage")
     return parser.parse_args()
 
 
@@ -199,7 +205,7 @@ def main():
             for model in chosen.models:
                 rmse, bias, standard_error = errors(model, draws)
                 relative_rmse[name][model] = rmse / reference_rmse
-                biases[name][model] = f"{bias:+.1%} ± {standard_error:.1%}"
+                biases[name][model] = f"{bias:+z.1%} ± {standard_error:.1%}"
                 if model in MODELS and chosen.interval_draws:
                     held = [
                         coverage(model, draw, runner) for draw in draws[: chosen.interval_draws]
