@@ -1,19 +1,21 @@
-"""Draws of how far the true mean rate may lie from the map's, from which totals get their range."""
+"""Draws of how far the true mean rate may lie from the map's, from which totals get their range.
+
+The true rates are drawn from the Gaussian process, whichever model drew the map. A range thus says
+where the sites put the truth, and a map that strays from them can lie outside it.
+"""
 
 import zlib
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import logsumexp
 
-from pipeline.models.gp.draws import ErrorDraws
+from pipeline.maps.sampling import UNKNOWN_LEVEL, SampledCells
+from pipeline.models.gp.draws import JointDraws
+from pipeline.models.gp.refit import Refit
 from pipeline.models.trained.interval import TAILS
 from pipeline.models.trained.map_model import MapModel, unknown_shares
 from pipeline.models.trained.predictor import Predictor
 from pipeline.models.trained.recipe import model_rows
-
-if TYPE_CHECKING:
-    from pipeline.maps.sampling import SampledCells
 
 DRAWS = 1000
 # This many consecutive cells are drawn jointly. It is even, so that no pair is split.
@@ -27,77 +29,83 @@ def interval(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 class RateErrors:
-    """Possible truths, given the sites. A draw is the same truth in every call."""
+    """Possible truths, given the sites. The anchors make a draw the same truth in every call."""
 
-    def __init__(self, predictor: Predictor, anchors: "SampledCells") -> None:
-        self._sites = predictor.sites
-        self._process = predictor.process
+    def __init__(self, predictor: Predictor, anchors: SampledCells) -> None:
+        sites = predictor.sites
+        process = predictor.process
+        self._sites = sites
+        self._process = process
         self._seed = predictor.recipe.seed
-        self._model = MapModel.of(self._process, self._sites)
+        self._model = MapModel.of(process, sites)
         rng = np.random.default_rng(self._seed)
-        features = self._process.feature_map_.transform(self._rows(anchors))
-        self._errors = ErrorDraws(self._process, features, self._model.survey, DRAWS, rng)
-        unknown = unknown_shares(self._sites.columns)
-        self._drawn_levels = {
-            index: rng.permutation(DRAWS) % len(column.levels or ())
-            for index, column in enumerate(self._sites.columns)
-            if column.name in unknown
-        }
-        self._trust_in_process = rng.random((DRAWS, 1))
+        site_rows = model_rows(process, sites.values, sites.local_xy).astype(float)
+        self._refit = Refit.of(process, site_rows, sites.measured, sites.error, rng)
 
-    def draw(self, cells: "SampledCells") -> np.ndarray:
+        categories = list(process.feature_map_.correlations)
+        is_survey = [column in self._model.survey for column in categories]
+        features = process.feature_map_.transform(self._rows(anchors))
+        self._draws = JointDraws(self._refit, features, is_survey, DRAWS, rng)
+        surveyed = [column for column in categories if column in self._model.survey]
+        self._level_effects = dict(zip(surveyed, self._draws.level_effects, strict=True))
+
+        # The sites are no sample of the land, so without shares any level might cover it all.
+        unknown = unknown_shares(sites.columns)
+        self._drawn_levels = {}
+        for index, column in enumerate(sites.columns):
+            if column.name in unknown:
+                self._drawn_levels[index] = rng.permutation(DRAWS) % len(column.levels or ())
+
+    def draw(self, cells: SampledCells) -> np.ndarray:
         """Return the true mean rate less the map's, with a row for each draw."""
-        rows = self._rows(cells)
-        warped = np.empty((DRAWS, len(rows)))
-        for start in range(0, len(rows), BATCH):
-            batch = slice(start, start + BATCH)
-            distinct, index = np.unique(rows[batch], axis=0, return_inverse=True)
-            rng = np.random.default_rng([self._seed, zlib.crc32(distinct.tobytes())])
-            features = self._process.feature_map_.transform(distinct)
-            warped[:, batch] = self._errors.at(features, rng)[:, index]
-        errors = np.empty(warped.shape)
+        refit = self._refit
+        logarithms = refit.bend * self._warped(self._rows(cells))
         surveyed = cells.values[:, self._model.survey].astype(int)
-        patterns, pattern_of = np.unique(surveyed, axis=0, return_inverse=True)
-        for number, pattern in enumerate(patterns):
-            alike = pattern_of == number
-            errors[:, alike] = self._in_rates(
-                rows[alike], pattern, warped[:, alike], cells.rate[alike]
-            )
-        return errors
+        combinations, combination_of = np.unique(surveyed, axis=0, return_inverse=True)
+        for number, levels in enumerate(combinations):
+            alike = combination_of == number
+            shared = logarithms[:, alike]
+            # Doubt spreads a rate about its mean, and must not raise that mean.
+            variance = np.var(shared + self._survey_effect(levels, {}), axis=0)
+            effect = self._survey_effect(levels, self._drawn_levels)
+            logarithms[:, alike] = shared + effect - variance / 2
+        rates = refit.origin + refit.scale * np.exp(logarithms)
+        return np.maximum(rates, self._model.floor) - cells.rate
 
-    def _rows(self, cells: "SampledCells") -> np.ndarray:
+    def _rows(self, cells: SampledCells) -> np.ndarray:
+        """Return the cells as the process reads them. Survey levels are dealt with apart."""
         local_xy = np.column_stack(self._sites.localised(*cells.xy.T))
         rows = model_rows(self._process, cells.values, local_xy)
         rows[:, self._model.survey] = 0
         return rows
 
-    def _in_rates(
-        self, rows: np.ndarray, pattern: np.ndarray, warped: np.ndarray, mapped: np.ndarray
-    ) -> np.ndarray:
+    def _warped(self, rows: np.ndarray) -> np.ndarray:
+        """Return draws of the warped rates, without the effects of the survey categories."""
+        warped = np.empty((DRAWS, len(rows)))
+        for start in range(0, len(rows), BATCH):
+            batch = slice(start, start + BATCH)
+            distinct, index = np.unique(rows[batch], axis=0, return_inverse=True)
+            # Seeding by content makes a call's result independent of the calls before it.
+            rng = np.random.default_rng([self._seed, zlib.crc32(distinct.tobytes())])
+            features = self._process.feature_map_.transform(distinct)
+            warped[:, batch] = self._draws.at(features, rng)[:, index]
+        return warped
+
+    def _survey_effect(self, levels: np.ndarray, drawn: dict[int, np.ndarray]) -> np.ndarray:
+        """Return, as a column, what the survey categories add to the logarithm in each draw.
+
+        An unknown level is the one in `drawn` for that column, and else the land's mix of cases.
+        """
         model = self._model
-        warp = self._process.warp_
-        shares = model.mixes[0]
-        cases = np.where(pattern < 0, model.cases, pattern)
-        by_case, _ = self._process.predict_cases(rows, model.survey, cases, shares)
-        rate = shares @ by_case
-        posterior = self._process.posterior_
-        expected = np.zeros(len(cases))
-        drawn = np.zeros((DRAWS, len(cases)))
-        first = 0
-        for column, correlation in self._process.feature_map_.correlations.items():
-            effects = posterior.level_effects[first : first + len(correlation)]
-            first += len(correlation)
-            if column not in model.survey:
+        by_case = np.zeros((DRAWS, len(model.cases)))
+        for column, level, case_levels in zip(model.survey, levels, model.cases.T, strict=True):
+            if column not in self._level_effects:  # It is the same at every site.
                 continue
-            position = model.survey.index(column)
-            levels = cases[None, :, position]
-            expected += effects[cases[:, position]]
-            if pattern[position] < 0 and column in self._drawn_levels:
-                levels = self._drawn_levels[column][:, None]
-            drawn += np.take_along_axis(effects + self._errors.level_errors[column], levels, 1)
-        shift = logsumexp(warp.bend * drawn, 1, shares) - logsumexp(warp.bend * expected, b=shares)
-        exponent = warp.bend * warped + shift[:, None]
-        height = rate - warp.least + warp.gain * warp.sd / warp.bend
-        errors = height * np.expm1(exponent - exponent.var(axis=0) / 2)
-        errors += self._trust_in_process * (rate - mapped)
-        return np.maximum(errors, model.floor - mapped)
+            effects = self._level_effects[column]
+            if level != UNKNOWN_LEVEL:
+                by_case += effects[:, [level]]
+            elif column in drawn:
+                by_case += np.take_along_axis(effects, drawn[column][:, None], axis=1)
+            else:
+                by_case += effects[:, case_levels]
+        return logsumexp(self._refit.bend * by_case, axis=1, b=model.mixes[0], keepdims=True)
