@@ -9,7 +9,8 @@ import zlib
 import numpy as np
 from scipy.special import logsumexp
 
-from pipeline.maps.sampling import UNKNOWN_LEVEL, SampledCells
+from pipeline.factors.changes import UNKNOWN_LEVEL
+from pipeline.maps.sampling import SampledCells
 from pipeline.models.gp.draws import JointDraws
 from pipeline.models.gp.refit import Refit
 from pipeline.models.trained.interval import TAILS

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from pipeline.factors.changes import UNKNOWN_LEVEL
 from pipeline.factors.site_table import Column, Sites
-from pipeline.maps.sampling import UNKNOWN_LEVEL, SampledCells
+from pipeline.maps.sampling import SampledCells
 from pipeline.models.trained.predictor import Predictor, recipes_of
 from pipeline.models.trained.recipe import Recipe
 from pipeline.planning.ranges import BATCH, RateErrors, interval
