@@ -30,6 +30,6 @@ def scenario_sketches(
         (layer,) = maps.at(scenario.raster)
         change = read_lattice(maps.path_of(layer.path), step) - present
         reach = float(np.nan_to_num(np.abs(change)).max())
-        veil = np.zeros_like(applicable) if scenario.change is None else applicable
+        veil = 0 * applicable if scenario.change is None else applicable
         panels.append(Panel(layer.title, change, Ramp("difference", -reach, reach, unit), veil))
     yield maps.sketch_panels("what_if", panels, step)

@@ -18,7 +18,7 @@ class Change(Settings):
     """One line of [scenarios.NAME]."""
 
     set: str | None = None  # a class or a number
-    times: float | None = Field(None, ge=0)
+    times: float | None = Field(None, ge=0, le=1000)
     add: PointSource | None = None  # more features for a distance factor
     within: Source | None = None  # polygons
 

@@ -25,7 +25,7 @@ def _answer(run: RunRecord, found: ScenarioSummary) -> list[str]:
 def _change(run: RunRecord, found: ScenarioSummary) -> list[str]:
     assert found.change is not None and found.change_range is not None
     sentences = [
-        f"{rounded(found.changed_km2)} km² change, and the watershed's mean by "
+        f"changes {rounded(found.changed_km2)} km², and the watershed's mean by "
         f"{rounded(found.change)} {run.unit} (90% range {span(*found.change_range)})."
     ]
     if found.tonnes_range:
@@ -35,6 +35,9 @@ def _change(run: RunRecord, found: ScenarioSummary) -> list[str]:
             sentences.append(f"That is {ends} tonnes {when}.")
         else:
             sentences.append(f"That is {rounded(found.tonnes_change)} tonnes {when} ({ends}).")
+    low, high = found.change_range
+    if low <= 0 <= high:
+        sentences.append("The sites cannot tell this from no change.")
     if found.share_applicable < 0.5:
         sentences.append(f"Only {found.share_applicable:.0%} of that land is like the pin sites.")
     return sentences

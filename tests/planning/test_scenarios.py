@@ -7,6 +7,11 @@ from affine import Affine
 
 import pipeline
 from pipeline import InputError
+from pipeline.core.errors import Problems
+from pipeline.core.runner import Runner
+from pipeline.factors.places import Places
+from pipeline.inputs.loading import load_inputs
+from pipeline.project.reading import read_project
 from tests.builders import (
     CELL,
     NORTH,
@@ -192,6 +197,25 @@ def test_a_factor_that_seems_not_to_matter_is_still_held_to_its_range(shed):
     (answer,) = shed.run().summary.map.what_if
     assert answer.change is None
     assert answer.note.startswith("cannot say: noise is beyond")
+
+
+def test_a_class_that_the_land_lacks_is_set_and_a_rusle_factor_follows(shed):
+    linear_watershed(shed)
+    write_layer(shed.folder / "shale.gpkg", [box(-50, -50, 1550, 1450)], rock=["shale"])
+    shed.settings["factors"]["loss"] = {"kind": "rusle"}
+    cover = {"factor": "rock", "lookup": {"shale": 0.02, "slate": 0.01}}
+    shed.settings["rusle"] = {"r": 5000, "k": 0.03, "c": cover}
+    shed.settings["scenarios"] = {"slate": {"rock": {"set": "slate"}}}
+    trained = shed.load().sites
+
+    shed.settings["factors"]["rock"]["path"] = "shale.gpkg"
+    problems = Problems()
+    with Runner(1) as runner:
+        inputs = load_inputs(read_project(shed.save(), problems), problems, runner, trained)
+    places = Places(inputs.area, inputs.area.grid)
+    changed = inputs.scenarios[0].factors
+    assert changed["rock"].levels[int(changed["rock"].at(places)[0, 0])] == "slate"
+    np.testing.assert_allclose(changed["loss"].at(places), inputs.rusle.at(places) / 2, rtol=1e-6)
 
 
 def test_every_slip_is_refused_at_once(shed):
