@@ -91,7 +91,8 @@ class Kriging(Model):
         self, X: np.ndarray, columns: Sequence[int], cases: np.ndarray, shares: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """No factor has a bearing, so one prediction serves every case."""
-        return np.tile(self.predict(X), (len(cases), 1)), np.ones(len(X))
+        first, spread = super().predict_cases(X, columns, cases[:1], shares)
+        return np.tile(first, (len(cases), 1)), spread
 
     def _state(self) -> State:
         return {

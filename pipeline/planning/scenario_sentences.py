@@ -3,7 +3,7 @@
 from pipeline.planning.sentences import rounded, span, time_of_tonnes
 from pipeline.store.record import RunRecord, ScenarioSummary
 
-ASSOCIATIONS = "Scenarios show associations among the pin sites, not proven effects."
+ASSOCIATIONS = "A scenario shows an association among the pin sites, not a proven effect."
 
 
 def what_if(run: RunRecord) -> list[str]:

@@ -53,7 +53,7 @@ def watershed(parts: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
 def works(parts: gpd.GeoDataFrame, roads: np.ndarray) -> gpd.GeoDataFrame:
     """Return the roadsides of the lowest sub-watershed, which a scenario remediates."""
     roadsides = shapely.union_all(shapely.buffer(shapely.simplify(roads, 30), WORKS_REACH_M, 3))
-    planned = roadsides.intersection(parts.geometry[0])
+    planned = roadsides.intersection(parts.geometry[0].buffer(-5, join_style="mitre"))
     return gpd.GeoDataFrame(geometry=[shapely.set_precision(planned, 1)], crs=CRS)
 
 
