@@ -54,7 +54,7 @@ def works(parts: gpd.GeoDataFrame, roads: np.ndarray) -> gpd.GeoDataFrame:
     """Return the roadsides of the lowest sub-watershed, which a scenario remediates."""
     roadsides = shapely.union_all(shapely.buffer(shapely.simplify(roads, 30), WORKS_REACH_M, 3))
     planned = roadsides.intersection(parts.geometry[0].buffer(-5, join_style="mitre"))
-    return gpd.GeoDataFrame(geometry=[shapely.set_precision(planned, 1)], crs=CRS)
+    return gpd.GeoDataFrame(geometry=shapely.get_parts(shapely.set_precision(planned, 1)), crs=CRS)
 
 
 def geology() -> gpd.GeoDataFrame:
