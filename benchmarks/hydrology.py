@@ -15,7 +15,7 @@ from pipeline.formats.sources import Source
 from pipeline.terrain.area import read_area
 from pipeline.terrain.catchments import streams
 from pipeline.terrain.dem import DemSource, GridSettings
-from pipeline.terrain.routing import route
+from pipeline.terrain.routing import read_heights, route
 
 GRASS = """
 r.in.gdal input="{dem}" output=dem && g.region raster=dem
@@ -33,12 +33,12 @@ def grass(dem, name, x, y):
         words = ["grass", "--tmp-location", dem, "--exec", "sh", "-c", script]
         subprocess.run(words, check=True, capture_output=True)
         with rasterio.open(out) as raster:
-            return raster.read(1)
+            return np.pad(raster.read(1), 1)  # The routing's grid has a ring round the DEM.
 
 
 def routed(path):
     area, _ = read_area(DemSource(path=path), None, GridSettings(), [])
-    return route(area, 4)
+    return route(*read_heights(area, 4), "d8")
 
 
 def share_near(lines, others, metres):
@@ -51,11 +51,13 @@ def share_near(lines, others, metres):
 def against_grass():
     dem = DATA / "dems" / "bigtujunga.tif"
     seconds, routing = timed(lambda: routed(dem), 2)
-    cells = routing.area_m2 / routing.grid.cell_area_m2
+    cells = np.nan_to_num(routing.area_m2 / routing.grid.cell_area_m2)
     theirs = grass(dem, "cells", routing.grid.xs[9], routing.grid.ys[9])
     outlet = np.array([np.minimum(cells, theirs).argmax()])  # on the main river of both
     their_basin = grass(dem, "basin", *routing.centres(outlet)[0]) == 1
     basin = routing.catchment(outlet.item())
+    on_dem = cells > 0
+    ours, others = cells[on_dem], theirs[on_dem]
     row("seconds to route 770,000 cells", f"{seconds:.2f}")
     row(
         "largest basin, km2: rillmap and GRASS",
@@ -67,11 +69,11 @@ def against_grass():
     )
     row(
         "cells whose flow area is within 10% of GRASS's",
-        f"{np.mean(np.abs(cells / theirs - 1) < 0.1):.1%}",
+        f"{np.mean(np.abs(ours / others - 1) < 0.1):.1%}",
     )
     row(
         "correlation of ln flow area",
-        f"{np.corrcoef(np.log(cells.ravel()), np.log(theirs.ravel()))[0, 1]:.3f}",
+        f"{np.corrcoef(np.log(ours), np.log(others))[0, 1]:.3f}",
     )
     stream = shapely.points(routing.centres(np.flatnonzero(theirs * 900 >= 250_000)))
     row("streams within a cell of GRASS's", share_near(streams(routing, 0.25), stream, 30))
@@ -81,7 +83,7 @@ def against_the_map():
     routing = routed(DATA / "nc-wake" / "elev_ned_30m.tif")
     source = Source(path=DATA / "nc-wake" / "streams.shp")
     mapped = read_layer(source, "streams", pyproj.CRS(routing.grid.crs), []).geometry
-    mapped = shapely.clip_by_rect(mapped, *routing.grid.bounds)
+    mapped = shapely.clip_by_rect(mapped, *routing.grid.padded(-1).bounds)
     for km2 in (0.25, 0.05):
         found = streams(routing, km2)
         row(

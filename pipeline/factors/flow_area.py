@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pipeline.core.fingerprinted import Fingerprinted
 from pipeline.core.grid import Grid
 from pipeline.factors.base import Factor
 from pipeline.factors.context import Context
@@ -17,24 +18,28 @@ class ContributingArea:
     """Gives the square metres that drain through each place's cell."""
 
     grid: Grid
-    area_m2: np.ndarray
-    fed_from_beyond: np.ndarray  # the cells that water from beyond the DEM may reach
+    area_m2: Fingerprinted
+    fed_from_beyond: Fingerprinted  # the cells that water from beyond the DEM may reach
 
     @classmethod
     def of(cls, drainage: Drainage) -> "ContributingArea":
         """Take the areas from the routing, which runs now if it has not yet."""
         routing = drainage.routing
-        return cls(routing.grid, routing.area_m2, routing.fed_from_beyond)
+        return cls(
+            routing.grid,
+            Fingerprinted(routing.flow_area_m2, f"flow area {drainage.digest}"),
+            Fingerprinted(routing.fed_from_beyond, f"fed from beyond {drainage.digest}"),
+        )
 
     def __call__(self, places: Places) -> np.ndarray:
-        values = self._window(self.area_m2, places.cells, outside=np.nan)
+        values = self._window(self.area_m2.values, places.cells, outside=np.nan)
         # Water crosses a hole in the DEM, but nothing is known there.
         values[np.isnan(places.heights)] = np.nan
         return values
 
     def is_too_small(self, places: Places) -> np.ndarray:
         """Mark the places whose catchment may go on beyond the DEM."""
-        return self._window(self.fed_from_beyond, places.cells, outside=False)
+        return self._window(self.fed_from_beyond.values, places.cells, outside=False)
 
     def _window(self, layer: np.ndarray, cells: Grid, outside: float) -> np.ndarray:
         """Return a copy of part of a layer on the routing's grid."""

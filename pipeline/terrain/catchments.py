@@ -5,16 +5,16 @@ import math
 import numpy as np
 import pyproj
 import shapely
-from rasterio import features
 from scipy.spatial import KDTree
 
 from pipeline.core.errors import InputError
-from pipeline.core.grid import Grid
 from pipeline.formats.crs import crs_label, resolve_crs, transformer
+from pipeline.formats.outlines import outlines
 from pipeline.terrain.area import Area
-from pipeline.terrain.drainage import HydrologySettings
+from pipeline.terrain.hydrology_settings import HydrologySettings
 from pipeline.terrain.outlet import STREAM_CELLS, snap_to_stream
 from pipeline.terrain.routing import Routing
+from pipeline.terrain.subdivision import subdivide
 
 SNAP_CELLS = 5
 OUTLET_EDGE_CELLS = 3  # A catchment has this many cells on the DEM's edge if its outlet is there.
@@ -25,7 +25,7 @@ MOST_IN_DOUBT = 0.05  # The share of a catchment that may depend on a hole in th
 
 def streams(routing: Routing, area_km2: float) -> np.ndarray:
     """Return lines through the centres of the cells that drain at least this area."""
-    cells = np.flatnonzero(routing.area_m2 >= area_km2 * 1e6)
+    cells = np.flatnonzero(routing.is_stream(area_km2))
     downstream = routing.downstream(cells)
     ends = np.stack([routing.centres(cells), routing.centres(downstream)], axis=1)
     links = shapely.linestrings(ends[cells != downstream])
@@ -133,21 +133,5 @@ def sub_watersheds(routing: Routing, area: Area, least_km2: float | None) -> np.
         least_cells = least_km2 * 1e6 / grid.cell_area_m2
     else:
         least_cells = np.count_nonzero(inside) / 10
-    numbers = routing.sub_catchments(inside, least_cells)
-    numbers[~inside] = 0
-    sizes = np.bincount(numbers.ravel())
-    sizes[0] = 0  # The number 0 stands for no catchment.
-    largest_first = np.argsort(-sizes, kind="stable")
-    kept = largest_first[sizes[largest_first] >= least_cells / 4]
-    ranks = np.zeros(len(sizes), np.int32)
-    ranks[kept] = np.arange(1, len(kept) + 1)
-    shapes = outlines(ranks[numbers], grid)
+    shapes = outlines(subdivide(routing, inside, least_cells), grid)
     return np.array([shapes[rank] for rank in sorted(shapes)])
-
-
-def outlines(numbers: np.ndarray, grid: Grid) -> dict[int, shapely.Geometry]:
-    """Return the outline of the cells of each number but 0."""
-    parts: dict[int, list[shapely.Geometry]] = {}
-    for shape, number in features.shapes(numbers, numbers > 0, transform=grid.transform):
-        parts.setdefault(int(number), []).append(shapely.geometry.shape(shape))
-    return {number: shapely.multipolygons(found) for number, found in parts.items()}

@@ -1,45 +1,64 @@
-"""The [hydrology] table, and the flow of water over the DEM, worked out when first needed."""
+"""The flow of water over the DEM, worked out when first needed."""
 
+import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from pydantic import Field
 
-from pipeline.formats.sources import Settings
 from pipeline.terrain.area import Area
+from pipeline.terrain.hydrology_settings import HydrologySettings
 
 if TYPE_CHECKING:
     from pipeline.terrain.routing import Routing
 
+# Takes the digest of a routing, and returns the file in which an earlier run stored it, if any.
+FindRouting = Callable[[str], Path | None]
 
-class HydrologySettings(Settings):
-    """The [hydrology] table."""
 
-    outlet: tuple[float, float] | None = None  # x, y; the watershed is what drains to it
-    crs: str | None = None  # the outlet's; default: the DEM's
-    snap: float | None = Field(None, ge=0)  # metres; default: five cells
-    stream_area_km2: float = Field(0.25, gt=0)
-    memory_gb: float = Field(4, gt=0)
+class _Routed(NamedTuple):
+    routing: "Routing"
+    digest: str
 
 
 @dataclass(frozen=True)
 class Drainage:
     """The routing and the streams of the whole DEM, each computed once, on first use.
 
-    Routing is slow to import and to run, and many projects need none of it.
+    Routing takes the whole DEM into memory, and many projects need none of it.
     """
 
     area: Area
     settings: HydrologySettings
+    find_earlier: FindRouting | None = None
 
-    @cached_property
+    @property
     def routing(self) -> "Routing":
         """Where each cell's water goes, and the area that drains through it."""
-        from pipeline.terrain.routing import route
+        return self._routed.routing
 
-        return route(self.area, self.settings.memory_gb)
+    @property
+    def digest(self) -> str:
+        """A hash of all that decides the routing: the heights, their grid and the kind of flow."""
+        return self._routed.digest
+
+    @cached_property
+    def _routed(self) -> _Routed:
+        from pipeline.terrain.routing import read_heights, route
+        from pipeline.terrain.routing_file import read_routing
+
+        flow = self.settings.flow
+        heights, grid = read_heights(self.area, self.settings.memory_gb)
+        hasher = hashlib.sha256(heights.data)
+        hasher.update(repr((grid, flow)).encode())
+        digest = hasher.hexdigest()
+        earlier = self.find_earlier(digest) if self.find_earlier else None
+        if earlier:
+            return _Routed(read_routing(earlier, heights, grid, flow), digest)
+        return _Routed(route(heights, grid, flow), digest)
 
     @cached_property
     def streams(self) -> np.ndarray:
@@ -51,7 +70,13 @@ class Drainage:
     @property
     def is_routed(self) -> bool:
         """Whether anything has asked for the routing so far."""
-        return "routing" in vars(self)
+        return "_routed" in vars(self)
+
+    def write(self, path: Path) -> None:
+        """Store the routing for a later run to find."""
+        from pipeline.terrain.routing_file import write_routing
+
+        write_routing(self.routing, path)
 
     def above_outlet(self, notes: list[str]) -> np.ndarray:
         """Return the watershed that drains to the outlet, as an array of one polygon."""

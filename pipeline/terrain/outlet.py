@@ -27,10 +27,13 @@ class _Candidates:
     area_m2: np.ndarray
 
 
-def snap_to_stream(routing: Routing, x: float, y: float, snap_m: float) -> int:
+def snap_to_stream(
+    routing: Routing, x: float, y: float, snap_m: float, key: str = "hydrology.outlet"
+) -> int:
     """Return the nearest cell of a stream within `snap_m` of a point in the grid's CRS.
 
     It is an error if there is none, or if another stream is about as likely to be the one meant.
+    `key` names the point in those errors.
     """
     candidates = _candidates(routing, x, y, snap_m)
     nearest = int(candidates.cells[0])
@@ -38,14 +41,14 @@ def snap_to_stream(routing: Routing, x: float, y: float, snap_m: float) -> int:
     if len(rivals):
         rival = int(rivals[routing.area_m2.flat[rivals].argmax()])
         raise InputError(
-            f"hydrology.outlet: could be on either of two streams: {_described(routing, nearest)}, "
-            f"or {_described(routing, rival)}. Give the one that is meant as hydrology.outlet, "
+            f"{key}: could be on either of two streams: {_described(routing, nearest)}, "
+            f"or {_described(routing, rival)}. Give the one that is meant as {key}, "
             f"in {crs_label(pyproj.CRS(routing.grid.crs))}, with hydrology.snap = 0."
         )
     area_m2 = routing.area_m2.flat[nearest]
     if round(area_m2 / routing.grid.cell_area_m2) < STREAM_CELLS:
         raise InputError(
-            f"hydrology.outlet: only {area_m2 / 1e6:.2g} km2 drains to it, so it is on no river of "
+            f"{key}: only {area_m2 / 1e6:.2g} km2 drains to it, so it is on no river of "
             f"the DEM. Move it onto one, or raise hydrology.snap (now {snap_m:g} m)."
         )
     return nearest

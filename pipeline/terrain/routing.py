@@ -1,30 +1,44 @@
 """Where each cell's water goes, and how much passes through it. Needs the whole DEM at once."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
-import pyflwdir
-from scipy import ndimage
 
-from pipeline.core.compiled import kernel
 from pipeline.core.errors import InputError
 from pipeline.core.grid import Grid
+from pipeline.terrain import d8
 from pipeline.terrain.area import Area
+from pipeline.terrain.directions import (
+    LEAVES_DEM,
+    NO_WAY_DOWN,
+    OFF_DEM,
+    cross_flats,
+    downhill,
+    index_steps,
+)
+from pipeline.terrain.fill import fill_depressions
+from pipeline.terrain.holes import edge_cells, flood_holes
+from pipeline.terrain.hydrology_settings import Flow
+from pipeline.terrain.multiple_flow import MultipleFlow
 
-BYTES_A_CELL = 40  # at the peak, while depressions are filled
-LARGE_HOLE_CELLS = 50  # A smaller hole moves water aside by only a few cells.
-HOLE_RINGS = 2  # The first ring of cells round a hole drains into it. The next follows the ground.
-D8 = np.array([[32, 64, 128], [16, 0, 1], [8, 4, 2]], np.uint8)
+BYTES_A_CELL = 20  # at most, at the peak
+MOST_CELLS = 2**31 - 1  # A cell's index is an int32.
+# Multiple flow takes a trace of water almost anywhere. Less than this, in cells, does not count.
+LEAST_FROM_BEYOND = 0.1
 
 
 @dataclass(frozen=True)
 class Routing:
-    """The D8 flow network of the whole DEM. A cell is known by its flat index in the grid."""
+    """The flow of water over the whole DEM. A cell is known by its flat index in the grid."""
 
-    grid: Grid
-    flow: pyflwdir.FlwdirRaster
-    area_m2: np.ndarray  # What drains through each cell, itself included. NaN off the DEM.
+    grid: Grid  # The DEM's, with a ring of empty cells round it.
+    flow: Flow
+    filled: np.ndarray  # The heights, with depressions and holes filled. NaN off the DEM.
+    on_flat: np.ndarray  # Packed bits for the cells with no lower neighbour, as raised ones are.
+    directions: np.ndarray  # To the one neighbour that D8 drains to.
+    receivers: np.ndarray  # A bit for each neighbour that multiple flow drains to.
+    area_m2: np.ndarray  # What drains through each cell by D8, itself included. NaN off the DEM.
+    flow_area_m2: np.ndarray  # The same by `flow`, for the factors.
     on_edge: np.ndarray  # The cells beside the DEM's edge.
     large_holes: list[np.ndarray]  # For each, its cells and those round it.
     fed_from_beyond: np.ndarray  # Where water from past the edge or from a large hole may arrive.
@@ -36,99 +50,96 @@ class Routing:
 
     def downstream(self, cells: np.ndarray) -> np.ndarray:
         """Return the cell that each drains to. One whose water leaves the DEM drains to itself."""
-        return self.flow.idxs_ds[cells]
+        return cells + index_steps(self.grid.width)[self.directions.flat[cells]]
+
+    def catchments(self, outlets: np.ndarray) -> np.ndarray:
+        """Number each cell, from 1, by the first of the outlets that its water meets, or 0."""
+        return d8.label_catchments(self.directions, outlets)
 
     def catchment(self, outlet: int) -> np.ndarray:
         """Return which cells of the grid drain through a cell."""
-        return self.flow.basins(idxs=np.array([outlet])) > 0
+        return self.catchments(np.array([outlet])) > 0
 
-    def sub_catchments(self, counted: np.ndarray, least_cells: float) -> np.ndarray:
-        """Number the cells by catchments of at least about `least_cells` counted cells."""
-        upstream_cells = self.flow.accuflux(counted.astype(np.float32))
-        numbers, _ = self.flow.subbasins_area(least_cells, upstream_cells)
-        return numbers
+    def is_stream(self, area_km2: float) -> np.ndarray:
+        """Return which cells drain at least this area by D8."""
+        return self.area_m2 >= area_km2 * 1e6
 
 
-def route(area: Area, memory_gb: float) -> Routing:
-    """Fill the DEM's depressions, and send each cell's water to its steepest neighbour."""
-    grid = area.dem_grid
+def read_heights(area: Area, memory_gb: float) -> tuple[np.ndarray, Grid]:
+    """Return the whole DEM with a ring of empty cells round it, and the grid of that array."""
+    name = area.dem.raster.name
+    cells = area.dem_grid.cells
+    grid = area.dem_grid.padded(1)
     needed = grid.cells * BYTES_A_CELL / 1e9
+    smaller = "Clip the DEM to the catchment, or set a larger grid.cell_size"
+    if grid.cells > MOST_CELLS:
+        raise InputError(f"{name}: its {cells:,} cells are too many to route water on. {smaller}.")
     if needed > memory_gb:
         raise InputError(
-            f"{area.dem.raster.name}: routing water over its {grid.cells:,} cells needs about "
-            f"{needed:.3g} GB, past hydrology.memory_gb = {memory_gb:g}. Clip the DEM to the "
-            "catchment, set a larger grid.cell_size, or raise the limit."
+            f"{name}: routing water over its {cells:,} cells needs about {needed:.3g} GB, past "
+            f"hydrology.memory_gb = {memory_gb:g}. {smaller}, or raise the limit."
         )
-    heights = np.empty(grid.shape)  # float64, in which a filled lake is exactly level
-    for tile in grid.tiles(1024):
+    heights = np.full(grid.shape, np.nan, np.float32)
+    for tile in area.dem_grid.tiles(1024):
         heights[grid.slices(tile)] = area.dem.read(tile)
-    on_edge, large_holes = _flood_holes(heights)
-    filled, directions = pyflwdir.dem.fill_depressions(heights, nodata=np.nan)
-    del heights
-    _steepen(filled, *grid.cell_m, directions)
-    del filled
-    flow = pyflwdir.from_array(directions, "d8", check_ftype=False, cache=False)
-    area_m2 = flow.upstream_area().astype(np.float32) * np.float32(grid.cell_area_m2)
-    area_m2[area_m2 < 0] = np.nan
+    return heights, grid
+
+
+def route(heights: np.ndarray, grid: Grid, flow: Flow) -> Routing:
+    """Route water over float32 heights whose outermost cells are NaN. They are filled in place."""
+    large_holes = flood_holes(heights)
+    on_edge = edge_cells(heights)
+    fill_depressions(heights, on_edge)
+    directions, receivers = downhill(heights, grid.cell_m)
+    on_flat = np.packbits(directions == NO_WAY_DOWN)
+    cross_flats(heights, grid.cell_m, on_edge, directions, receivers)
+
     # Ground that falls towards the edge takes in no water there. Anywhere else it may.
-    inlets = on_edge[flow.idxs_ds[on_edge] != on_edge]
-    fed_from_beyond = np.zeros(grid.shape, bool)
-    sources = np.concatenate([inlets, *large_holes])
-    _mark_downstream(sources, flow.idxs_ds, area_m2.ravel(), fed_from_beyond.ravel())
-    return Routing(grid, flow, area_m2, on_edge, large_holes, fed_from_beyond)
+    inlets = on_edge[directions.flat[on_edge] != LEAVES_DEM]
+    sources = np.concatenate([inlets, *large_holes], dtype=np.int32)
+    fed_from_beyond = d8.downstream_of(directions, sources)
+    if flow == "multiple":
+        flow_area_m2 = _spread(heights, receivers, grid, sources, fed_from_beyond)
+        area_m2 = _d8_area(directions, grid)
+    else:
+        area_m2 = _d8_area(directions, grid)
+        flow_area_m2 = area_m2
+    return Routing(
+        grid=grid,
+        flow=flow,
+        filled=heights,
+        on_flat=on_flat,
+        directions=directions,
+        receivers=receivers,
+        area_m2=area_m2,
+        flow_area_m2=flow_area_m2,
+        on_edge=on_edge,
+        large_holes=large_holes,
+        fed_from_beyond=fed_from_beyond,
+    )
 
 
-def _flood_holes(heights: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
-    """Make lakes of holes, which would else swallow their rivers.
-
-    Return the cells on the DEM's outer edge, and the cells in and round each large hole.
-    """
-    known = ~np.isnan(heights)
-    solid = known if known.all() else ndimage.binary_fill_holes(known)
-    holes = solid & ~known
-    heights[holes] = np.nanmin(heights)
-    on_edge = np.flatnonzero(solid & ~ndimage.binary_erosion(solid, np.ones((3, 3))))
-    return on_edge, _large_holes(holes)
-
-
-def _large_holes(holes: np.ndarray) -> list[np.ndarray]:
-    if not holes.any():
-        return []
-    numbers, _ = ndimage.label(holes, np.ones((3, 3)))
-    sizes = np.bincount(numbers[holes])
-    large = np.where(sizes >= LARGE_HOLE_CELLS, np.arange(len(sizes), dtype=numbers.dtype), 0)
-    widened = ndimage.maximum_filter(large[numbers], size=2 * HOLE_RINGS + 1)
-    cells_by_hole = ndimage.value_indices(widened.ravel(), ignore_value=0)
-    return [cells for (cells,) in cells_by_hole.values()]
+def _spread(
+    filled: np.ndarray, receivers: np.ndarray, grid: Grid, sources: np.ndarray, fed: np.ndarray
+) -> np.ndarray:
+    """Return the multiple-flow area, and add the cells that the sources spread to, to `fed`."""
+    flow = MultipleFlow.over(filled, receivers, grid.cell_m)
+    water = np.zeros(grid.shape, np.float32)
+    water.ravel()[sources] = 1
+    flow.accumulate(water)
+    fed |= water >= LEAST_FROM_BEYOND
+    water[:] = grid.cell_area_m2
+    water[np.isnan(filled)] = np.nan
+    flow.accumulate(water)
+    return water
 
 
-@kernel
-def _mark_downstream(
-    sources: np.ndarray, downstream: np.ndarray, area_m2: np.ndarray, marked: np.ndarray
-) -> None:
-    """Mark every cell that water from the sources passes."""
-    for source in sources:
-        cell = np.int64(source)
-        while not marked[cell] and not math.isnan(area_m2[cell]):
-            marked[cell] = True
-            cell = np.int64(downstream[cell])
-
-
-@kernel
-def _steepen(filled: np.ndarray, cell_x: float, cell_y: float, directions: np.ndarray) -> None:
-    """The flood points each cell at its lowest neighbour, which favours diagonals.
-
-    Point it at the steepest instead. On flats there is none, and the flood's way out stays.
-    """
-    height, width = filled.shape
-    for i in range(height):
-        for j in range(width):
-            steepest = 0.0
-            for row in range(max(i - 1, 0), min(i + 2, height)):
-                for col in range(max(j - 1, 0), min(j + 2, width)):
-                    drop = filled[i, j] - filled[row, col]
-                    if drop > 0:
-                        run = math.sqrt(((row - i) * cell_y) ** 2 + ((col - j) * cell_x) ** 2)
-                        if drop / run > steepest:
-                            steepest = drop / run
-                            directions[i, j] = D8[row - i + 1, col - j + 1]
+def _d8_area(directions: np.ndarray, grid: Grid) -> np.ndarray:
+    """Return the D8 area, from an exact count of cells."""
+    counts = np.ones(grid.shape, np.int32)
+    d8.accumulate(directions, counts)
+    area_m2 = counts.view(np.float32)  # The areas replace the counts, which saves an array.
+    for row_area, row_counts in zip(area_m2, counts, strict=True):
+        row_area[:] = row_counts.astype(np.float32) * np.float32(grid.cell_area_m2)
+    area_m2[directions == OFF_DEM] = np.nan
+    return area_m2

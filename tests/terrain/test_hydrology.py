@@ -28,10 +28,10 @@ ROWS, COLS = np.indices((140, 150))
 VALLEY = 900 + 4.0 * np.abs(COLS - 70) - 0.5 * ROWS  # drains along column 70, to the south
 
 
-def on(shed, heights, **place):
+def on(shed, heights, flow="d8", **place):
     write_raster(shed.folder / "dem.tif", heights, **place)
     shed.settings["factors"] = {kind: {"kind": kind} for kind in KINDS}
-    shed.settings["hydrology"] = {"stream_area_km2": 0.01}
+    shed.settings["hydrology"] = {"stream_area_km2": 0.01, "flow": flow}
     return shed
 
 
@@ -116,7 +116,7 @@ def test_the_watershed_above_an_outlet(shed):
         ({"outlet": [NORTH, WEST]}, "is not on dem.tif"),
         ({"outlet": [121.3, 24.67]}, "check hydrology.crs"),
         ({"outlet": [WEST + 745, NORTH - 500], "snap": 10}, "on no river"),
-        ({"memory_gb": 0.0005}, r"21,000 cells needs about .* past hydrology\.memory_gb"),
+        ({"memory_gb": 0.0003}, r"21,000 cells needs about .* past hydrology\.memory_gb"),
         ({"stream_area_km2": 50}, "no stream drains"),
     ],
 )
@@ -130,7 +130,7 @@ def test_a_run_from_nothing_but_a_dem_and_sites(shed, monkeypatch, tmp_path):
     calls, real = [], routing.route
     monkeypatch.setattr(routing, "route", lambda *given: calls.append(1) or real(*given))
     monkeypatch.setattr(tiles, "TILE_SIZE", 64)
-    del twin_valleys(shed).settings["hydrology"]["outlet"]
+    twin_valleys(shed).settings["hydrology"] = {"stream_area_km2": 0.01}
     shed.settings["factors"]["part"] = {"kind": "sub_watersheds", "area_km2": 0.8}
     shed.settings["validation"] = {"stratify_by": "part"}
     shed.run()
@@ -165,9 +165,7 @@ def test_an_applied_model_names_sub_watersheds_by_its_sites(shed, tmp_path):
 def test_a_project_without_hydrology_never_loads_it(shed):
     done = command("check", shed.save(), env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
     assert "rasterio" in done.stderr
-    assert not any(
-        name in done.stderr for name in ("pyflwdir", "pipeline.terrain.routing", "distributed")
-    )
+    assert not any(name in done.stderr for name in ("pipeline.terrain.routing", "distributed"))
 
 
 @pytest.fixture
@@ -281,6 +279,42 @@ def test_an_outlet_stays_put_under_a_dem_in_another_crs(shed):
     assert "drains 0.7575 km2" in pipeline.check(shed.save(), dem).warnings[0]
     grid = shed.run(dem=dem).record["grid"]
     assert (grid["col"], grid["width"]) == (0, 75)
+
+
+def test_flow_is_multiple_unless_d8_is_asked_for(shed):
+    del on(shed, 900 - 3.0 * ROWS - 1.0 * COLS).settings["hydrology"]["flow"]
+    # The corner's water goes east, south and south-east, by drop over distance.
+    to_the_east = 1 / (1 + 3 + 4 / 2**0.5)
+    assert shed.cells("flow_area")[0, 1] == pytest.approx(100 * (1 + to_the_east))
+
+
+def test_a_rerun_routes_only_if_the_heights_or_the_flow_changed(shed, monkeypatch):
+    calls, real = [], routing.route
+    monkeypatch.setattr(routing, "route", lambda *given: calls.append(1) or real(*given))
+    on(shed, VALLEY).settings["factors"] = {"area": {"kind": "flow_area"}}
+    shed.settings["boundary"] = write_layer(shed.folder / "b.gpkg", [box(0, 40, 1500, 1400)]).name
+
+    def outflow():
+        return read_raster(shed.run().folder / "factors" / "area.tif")[-1, 70] / 100
+
+    assert outflow() == 140 * 150
+    shed.pins["rate"] += 1
+    assert (outflow(), len(calls)) == (140 * 150, 1)
+    (shed.out / "hydrology" / "routing.bin").write_text("damaged")
+    assert (outflow(), len(calls)) == (140 * 150, 2)
+    # These heights lie outside the boundary, but their water came in.
+    write_raster(shed.folder / "dem.tif", np.where(ROWS == 0, np.nan, VALLEY))
+    assert (outflow(), len(calls)) == (139 * 150, 3)
+    shed.settings["hydrology"]["flow"] = "multiple"
+    assert (outflow(), len(calls)) == (pytest.approx(139 * 150), 4)
+
+
+def test_a_model_is_applied_with_the_flow_that_it_was_trained_on(shed, tmp_path):
+    on(shed, shed.heights).settings["factors"] = {"ls": {"kind": "ls"}}
+    trained = read_raster(shed.run().folder / "maps" / "erosion.tif")
+    del shed.settings["hydrology"]
+    applied = pipeline.apply(shed.out, shed.save(), tmp_path / "b")
+    assert np.array_equal(read_raster(applied.folder / "maps" / "erosion.tif"), trained)
 
 
 def test_a_model_is_not_applied_to_other_streams(shed, tmp_path):
