@@ -21,13 +21,14 @@ from pipeline.planning.decisions import decide
 from pipeline.planning.network import plan_network
 from pipeline.store.cache import cache_in
 from pipeline.store.folder import OutputFolder, open_output, open_result
+from pipeline.store.kept_routing import find_routing, keep_routing
 from pipeline.store.model_file import TrainedModel, read_model, store_model
 from pipeline.store.record import ComparisonRecord, PlanRecord, RecordFile, Request, RunRecord
 
 
 def run_stages(request: Request, out: Path, runner: Runner) -> RecordFile[RunRecord]:
     with runner.stage("Reading inputs"):
-        reading = read_inputs(request, runner)
+        reading = read_inputs(request, runner, find_routing=partial(find_routing, out))
     with open_output(out, "run", reading.provenance.input_files) as folder, threadpool_limits(1):
         with runner.stage("Comparing models"):
             study = run_study(reading.inputs, runner, cache_in(folder))
@@ -42,7 +43,7 @@ def apply_stages(run: Path, request: Request, out: Path, runner: Runner) -> Reco
     with runner.stage("Reading inputs"), threadpool_limits(1):
         open_result(run)
         stored = read_model(run)
-        reading = read_inputs(request, runner, stored.training)
+        reading = read_inputs(request, runner, stored.training, partial(find_routing, out))
         stored = stored.with_sites(reading.inputs.sites)
         model, notes = ready_to_map(stored, reading.inputs.scan.sample_points(), runner)
     with open_output(out, "apply", reading.provenance.input_files) as folder, threadpool_limits(1):
@@ -60,6 +61,7 @@ def _map_and_report(
 ) -> RecordFile[RunRecord]:
     inputs = reading.inputs
     with runner.stage("Drawing maps"):
+        keep_routing(inputs.terrain.drainage, folder)
         maps = make_maps(inputs, model.predictor, study.unseen if study else None, folder, runner)
         decisions = decide(inputs, model, maps)
     with runner.stage("Writing the report"):

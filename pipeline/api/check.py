@@ -1,4 +1,4 @@
-"""Read every input and say what was understood, computing nothing."""
+"""Read every input and say what was understood. Nothing is fitted or written."""
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -161,7 +161,7 @@ def init(folder: Path) -> None:
 @dem_option
 @z_unit_option
 def check(**options: Any) -> None:
-    """Read every input and list every problem, computing nothing."""
+    """Read every input and list every problem. It fits and writes nothing."""
     from pipeline.cli import display
     from pipeline.inputs.loading import LoadFailed
 

@@ -6,10 +6,8 @@ misses edits to other files. Kernels make no arrays: without numba's memory mana
 compile far sooner, so their callers bring the room.
 """
 
-import atexit
-import shutil
-import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -26,12 +24,8 @@ OPTIONS: dict[str, Any] = {
 def kernel(function: Function) -> Function:
     """Compile on first use. Sums keep their written order, so no value depends on a tile."""
     compiled = numba.njit(nogil=True, **OPTIONS)(function)
-    try:
+    with suppress(RuntimeError):  # Where no folder is writable, each run compiles anew.
         compiled.enable_caching()
-    except RuntimeError:
-        # No folder is writable. This one lasts for the run, and lets pyflwdir be imported too.
-        folder = numba.config.CACHE_DIR = tempfile.mkdtemp()  # type: ignore[attr-defined]
-        atexit.register(shutil.rmtree, folder, ignore_errors=True)
     return cast(Function, compiled)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 VERSION = "0.2.0"
 LIBRARIES = (
     "numpy scipy pandas scikit-learn numba rasterio geopandas pyogrio fiona shapely pyproj "
-    "pyflwdir python-calamine matplotlib"
+    "python-calamine matplotlib"
 )
 
 

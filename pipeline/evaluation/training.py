@@ -57,6 +57,7 @@ def training_set(inputs: Inputs, recipe: Recipe) -> TrainingSet:
         sites_above_sea=inputs.sites_above_sea,
         crs=inputs.area.grid.crs,
         cell_m=inputs.area.grid.cell_m,
+        flow=inputs.project.hydrology.flow,
         definitions={name: inputs.project.definition_of(name) for name in sites.names},
     )
 

@@ -12,6 +12,7 @@ from pipeline.inputs.loading import Inputs
 from pipeline.project.settings import Project
 from pipeline.store.model_file import TrainingSet
 from pipeline.terrain.dem import GridSettings, choose_grid
+from pipeline.terrain.hydrology_settings import HydrologySettings
 
 
 def crs_setting(crs: pyproj.CRS) -> str:
@@ -40,8 +41,18 @@ def project_as_trained(
         "factors": factors,
         "pins": project.pins if needs_pins else None,
         "grid": _trained_grid(project, training, notes),
+        "hydrology": _trained_hydrology(project.hydrology, training, notes),
     }
     return project.model_copy(update=changes)
+
+
+def _trained_hydrology(
+    hydrology: HydrologySettings, training: TrainingSet, notes: list[str]
+) -> HydrologySettings:
+    """The flow that the model was trained with, as flow area, wetness and LS depend on it."""
+    if "flow" in hydrology.model_fields_set and hydrology.flow != training.flow:
+        notes.append(f'hydrology.flow: is "{training.flow}" here, as when the model was trained.')
+    return hydrology.model_copy(update={"flow": training.flow})
 
 
 def _trained_grid(project: Project, training: TrainingSet, notes: list[str]) -> GridSettings:

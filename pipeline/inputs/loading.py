@@ -23,6 +23,7 @@ from pipeline.inputs.scenarios import Scenario, ScenarioLoader
 from pipeline.inputs.thresholds import Thresholds, thresholds_of
 from pipeline.project.settings import Project
 from pipeline.terrain.area import Area
+from pipeline.terrain.drainage import FindRouting
 from pipeline.terrain.loading import Terrain, load_terrain
 from pipeline.terrain.scan import DemScan
 
@@ -96,13 +97,17 @@ class _LoadedPins:
 
 
 def load_inputs(
-    project: Project, problems: Problems, runner: Runner, trained: Sites | None = None
+    project: Project,
+    problems: Problems,
+    runner: Runner,
+    trained: Sites | None = None,
+    find_routing: FindRouting | None = None,
 ) -> Inputs:
     """Return the project's inputs, or raise LoadFailed with every problem in them.
 
     With the sites of a `trained` model, the project's own are not needed.
     """
-    terrain = terrain_of(project, runner, problems)
+    terrain = terrain_of(project, runner, problems, find_routing)
     if project.lacks("pins") and trained is None:
         problems.add(
             "project.toml: [pins] is missing. It names the table of pin sites. If there are none "
@@ -150,7 +155,9 @@ def load_inputs(
     )
 
 
-def terrain_of(project: Project, runner: Runner, problems: Problems) -> Terrain | None:
+def terrain_of(
+    project: Project, runner: Runner, problems: Problems, find_routing: FindRouting | None = None
+) -> Terrain | None:
     """Return the project's terrain, or None if `problems` says why there is none."""
     return load_terrain(
         project.dem,
@@ -160,6 +167,7 @@ def terrain_of(project: Project, runner: Runner, problems: Problems) -> Terrain 
         project.hydrology,
         runner,
         problems,
+        find_routing,
     )
 
 

@@ -14,6 +14,7 @@ from pipeline.project.settings import Project
 from pipeline.store.model_file import TrainingSet
 from pipeline.store.provenance import provenance_of
 from pipeline.store.record import Provenance, Request
+from pipeline.terrain.drainage import FindRouting
 from pipeline.terrain.new_dem import new_dem
 
 
@@ -29,7 +30,12 @@ class Reading:
         return replace(self, notes=(*self.notes, *notes))
 
 
-def read_inputs(request: Request, runner: Runner, training: TrainingSet | None = None) -> Reading:
+def read_inputs(
+    request: Request,
+    runner: Runner,
+    training: TrainingSet | None = None,
+    find_routing: FindRouting | None = None,
+) -> Reading:
     """With the `training` of an earlier model, the inputs are read as that model needs them."""
     problems = Problems()
     notes: list[str] = []
@@ -38,7 +44,9 @@ def read_inputs(request: Request, runner: Runner, training: TrainingSet | None =
     if training:
         project = project_as_trained(project, training, problems, notes)
     provenance = provenance_of(request, written, project)
-    inputs = load_inputs(project, problems, runner, training.sites if training else None)
+    inputs = load_inputs(
+        project, problems, runner, training.sites if training else None, find_routing
+    )
     notes += inputs.notes
     if training:
         notes += check_as_trained(inputs, training)

@@ -24,7 +24,7 @@ from pipeline.formats.sources import FileSource, Settings, Source, as_list
 from pipeline.models import DEFAULT_MODELS, MODELS
 from pipeline.project.thresholds import SeveritySettings, ToleranceSettings
 from pipeline.terrain.dem import DemSource, GridSettings
-from pipeline.terrain.drainage import HydrologySettings
+from pipeline.terrain.hydrology_settings import HydrologySettings
 
 
 def _factor_of_its_kind(table: Any, info: ValidationInfo) -> FactorSettings:

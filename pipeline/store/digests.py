@@ -52,6 +52,6 @@ def is_unchanged(path: Path, recorded: Digests) -> bool:
 
 def content_key(*parts: object) -> str:
     """Of the very objects that a step computes from, so that no input can be forgotten."""
-    import joblib
+    from pipeline.store.hashing import KeyHasher  # This loads NumPy.
 
-    return str(joblib.hash((code_digest(), *parts), "sha1"))
+    return str(KeyHasher("sha1").hash((code_digest(), *parts)))

@@ -29,6 +29,7 @@ from pipeline.store.model_schema import (
 )
 from pipeline.store.record import Skill
 from pipeline.store.schema import FORMAT, as_json
+from pipeline.terrain.hydrology_settings import Flow
 
 MODEL_FILE = "model/model.json"
 STATE_FILE = "model/model.npz"
@@ -47,6 +48,7 @@ class TrainingSet:
     sites_above_sea: bool
     crs: str
     cell_m: tuple[float, float]
+    flow: Flow
     definitions: dict[str, dict[str, Any]]  # of each factor
 
 
@@ -104,6 +106,7 @@ def _write_model(path_of: PathOf, model: TrainedModel) -> None:
         unit=sites.unit,
         crs=training.crs,
         cell_m=training.cell_m,
+        flow=training.flow,
         sites_above_sea=training.sites_above_sea,
         sites=_sites_entry(sites),
         period=sites.period,
@@ -219,6 +222,7 @@ def _training_set(entry: ModelEntry) -> TrainingSet:
         sites_above_sea=entry.sites_above_sea,
         crs=entry.crs,
         cell_m=entry.cell_m,
+        flow=entry.flow,
         definitions={factor.name: factor.definition for factor in factors},
     )
 

@@ -5,6 +5,7 @@ from typing import Any
 from pipeline.core.period import Period
 from pipeline.store.record import Skill
 from pipeline.store.schema import Schema
+from pipeline.terrain.hydrology_settings import Flow
 
 
 class FactorEntry(Schema):
@@ -64,6 +65,7 @@ class ModelEntry(Schema):
     unit: str
     crs: str
     cell_m: tuple[float, float]
+    flow: Flow = "d8"  # Format 1 knew no other.
     sites_above_sea: bool
     sites: SitesEntry
     period: Period | None = None

@@ -17,7 +17,8 @@ from pipeline.formats.sources import Source
 from pipeline.formats.summary import Summary, value_range
 from pipeline.terrain.area import Area, read_area, read_polygons
 from pipeline.terrain.dem import DemSource, GridSettings
-from pipeline.terrain.drainage import Drainage, HydrologySettings
+from pipeline.terrain.drainage import Drainage, FindRouting
+from pipeline.terrain.hydrology_settings import HydrologySettings
 from pipeline.terrain.scan import DemScan, scan_dem
 
 M2_IN_KM2 = 1e6
@@ -78,6 +79,7 @@ def load_terrain(
     hydrology: HydrologySettings,
     runner: Runner,
     problems: Problems,
+    find_routing: FindRouting | None = None,
 ) -> Terrain | None:
     """Return the terrain, or None if it cannot be used.
 
@@ -101,7 +103,7 @@ def load_terrain(
         masked = np.concatenate([layer.geometry for layer in mask_layers])
         area = replace(area, mask=Polygons.of(masked))
 
-    drainage = Drainage(area, hydrology)
+    drainage = Drainage(area, hydrology, find_routing)
     outline = boundary_layer.geometry if boundary_layer else None
     with problems.collect():
         if hydrology.outlet:

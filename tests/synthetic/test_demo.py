@@ -7,7 +7,6 @@ from pathlib import Path
 import geopandas as gpd
 import numpy as np
 import pandas as pd
-import pyflwdir
 import pytest
 import rasterio
 import shapely
@@ -19,6 +18,9 @@ from pipeline.api.demo import demo
 from pipeline.core.errors import InputError
 from pipeline.synthetic.example import FILES
 from pipeline.synthetic.sites import SLOPE_TYPES
+from pipeline.terrain.outlet import snap_to_stream
+from pipeline.terrain.routing import read_heights, route
+from tests.terrain.areas import scanned
 
 SHIPPED = Path(__file__).parents[2] / "gis_inputs"
 
@@ -70,10 +72,10 @@ def test_size_and_relief():
 
 
 def test_boundary_is_the_catchment_of_the_outlet():
-    heights, inside, transform = ground()
+    _, inside, _ = ground()
     x, y = map(float, re.findall(r"[xy] = (\d+)", (SHIPPED / "README.txt").read_text()))
-    flow = pyflwdir.from_dem(heights, transform=transform)
-    catchment = flow.basins(xy=(x, y), streams=flow.upstream_area("cell") > 100_000) > 0
+    routing = route(*read_heights(scanned(SHIPPED / "dem.tif"), 4), "d8")
+    catchment = routing.catchment(snap_to_stream(routing, x, y, 150))[1:-1, 1:-1]
     assert (catchment & inside).sum() / (catchment | inside).sum() > 0.99
 
 

@@ -9,12 +9,13 @@ from affine import Affine
 
 from pipeline import InputError
 from pipeline.terrain.catchments import watershed
-from pipeline.terrain.drainage import HydrologySettings
-from pipeline.terrain.routing import route
+from pipeline.terrain.hydrology_settings import HydrologySettings
+from pipeline.terrain.routing import read_heights, route
 from tests.builders import CRS, NORTH, WEST, box, write_raster
 from tests.terrain.areas import scanned
 
 CELLS = Affine(30, 0, WEST, 0, -30, NORTH)
+DEM = np.s_[1:-1, 1:-1]  # where the DEM lies in the routing's arrays
 ROWS, COLS = np.indices((80, 61))
 VALLEY = 900 + 6.0 * np.abs(COLS - 30) - ROWS  # It drains along column 30, to the south.
 # A side stream runs west along row 60, and takes rows 57 to 63.
@@ -26,7 +27,7 @@ RIDGES = 900 + 6.0 * np.abs(COLS % 30 - 15) - ROWS  # Two valleys, with a ridge 
 
 def routed(tmp_path, heights):
     area = scanned(write_raster(tmp_path / "dem.tif", heights, CELLS))
-    return route(area, 4), area
+    return route(*read_heights(area, 4), "d8"), area
 
 
 def cells_above(terrain, col, row, **settings):
@@ -36,7 +37,7 @@ def cells_above(terrain, col, row, **settings):
 
 def test_a_weir_just_above_a_confluence_keeps_its_own_stream(tmp_path):
     terrain = routed(tmp_path, FORKED)
-    own = terrain[0].area_m2[60, 33] / 900
+    own = terrain[0].area_m2[DEM][60, 33] / 900
     assert 100 < own < 250
     assert cells_above(terrain, 32.7, 60) == own
     assert cells_above(terrain, 33, 60.8) == own
@@ -59,9 +60,9 @@ def test_between_two_streams_the_error_gives_both_and_settles_it(tmp_path):
 
 
 def test_cells_below_an_edge_that_water_may_cross_are_marked(tmp_path):
-    assert not routed(tmp_path, WHOLE)[0].fed_from_beyond[1:-1, 1:-1].any()
+    assert not routed(tmp_path, WHOLE)[0].fed_from_beyond[DEM][1:-1, 1:-1].any()
     for cut in (WHOLE[20:], np.where(ROWS < 20, np.nan, WHOLE)):
-        marked = routed(tmp_path, cut)[0].fed_from_beyond[-60:-1]
+        marked = routed(tmp_path, cut)[0].fed_from_beyond[DEM][-60:-1]
         assert marked[:, 30].all()
         assert not np.delete(marked, 30, axis=1)[1:, 1:-1].any()
 
@@ -70,7 +71,7 @@ def test_cells_below_an_edge_that_water_may_cross_are_marked(tmp_path):
 def test_cells_below_a_large_hole_are_marked(tmp_path, size, marked):
     heights = WHOLE.copy()
     heights[30 : 30 + size, 8 : 8 + size] = np.nan
-    flags = routed(tmp_path, heights)[0].fed_from_beyond
+    flags = routed(tmp_path, heights)[0].fed_from_beyond[DEM]
     assert flags[30 : 30 + size, 20].all() == marked
     assert not flags[50:60, 20].any()
 
