@@ -33,7 +33,7 @@ from pipeline.planning.ranges import RateErrors, interval
 
 # The method was tuned on the other terrains, with seeds below the first of these.
 TERRAINS = ("tujunga", "ecuador", "wake")
-FIRST_SEED = 10_000
+FIRST_SEED = 20_000
 ZONES = 9
 CELLS_IN_ZONE = 42
 CHANGED_CELLS = 64

@@ -45,8 +45,7 @@ class RateErrors:
 
         categories = list(process.feature_map_.correlations)
         is_survey = [column in self._model.survey for column in categories]
-        features = process.feature_map_.transform(self._rows(anchors))
-        self._draws = JointDraws(self._refit, features, is_survey, DRAWS, rng)
+        self._draws = JointDraws(self._refit, self._rows(anchors), is_survey, DRAWS, rng)
         surveyed = [column for column in categories if column in self._model.survey]
         self._level_effects = dict(zip(surveyed, self._draws.level_effects, strict=True))
 
@@ -88,8 +87,7 @@ class RateErrors:
             distinct, index = np.unique(rows[batch], axis=0, return_inverse=True)
             # Seeding by content makes a call's result independent of the calls before it.
             rng = np.random.default_rng([self._seed, zlib.crc32(distinct.tobytes())])
-            features = self._process.feature_map_.transform(distinct)
-            warped[:, batch] = self._draws.at(features, rng)[:, index]
+            warped[:, batch] = self._draws.at(distinct, rng)[:, index]
         return warped
 
     def _survey_effect(self, levels: np.ndarray, drawn: dict[int, np.ndarray]) -> np.ndarray:

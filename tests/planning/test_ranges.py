@@ -111,6 +111,18 @@ def test_a_change_is_paired(rng, cover):
     assert -5 < low < -4 < high < -3
 
 
+def test_a_trend_may_go_on_beyond_the_sites_although_the_map_stops(rng):
+    predictor = trained(survey(rng))
+    cells, _ = mapped(predictor, rng, 100)
+    errors = RateErrors(predictor, cells)
+    pairs = cells.take(np.arange(100).repeat(2))
+    pairs.values[:, 0] = np.resize([1, 2], 200)
+    drawn = errors.draw(pairs)
+    # The true slope is 6, so half of it would add 3. The sites cannot rule out that it stops.
+    low, high = interval(np.mean(drawn[:, 1::2] - drawn[:, ::2], axis=1))
+    assert -1 < low < 0.5 < 3 < high
+
+
 def test_unknown_shares_span_the_levels_and_known_ones_weigh_them(rng):
     # Bare land averages 11, and forest 7.
     sites = survey(rng, 80, SURVEYED_COVER)

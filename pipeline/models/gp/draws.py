@@ -1,26 +1,39 @@
 """Joint draws of the true warped rate, given the sites."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import solve_triangular
 
 from pipeline.models.gp.features import Features
+from pipeline.models.gp.kernels import TREND_VARIANCE
 from pipeline.models.gp.refit import LEVEL_VARIANCE, Refit
 from pipeline.models.gp.sampler import JITTER
+
+# The map holds a number to the sites' range, but its true effect need not stop there. A trend
+# goes on at this share of its slope, for as far again as the sites span.
+CONTINUED_SLOPE = 0.5
+
+
+class _Rows(NamedTuple):
+    """Sites or cells, with their scaled numbers as the trends see them."""
+
+    features: Features
+    numbers: np.ndarray
 
 
 class JointDraws:
     """Draws that are made once at some anchors, and extended to any other rows given those.
 
-    The categories that are marked `apart` are left out of the rows' draws. The effects of their
-    levels are in `level_effects`: an array for each, with a row for each draw.
+    `anchors` are rows of X. The categories marked `apart` are left out of the rows' draws. Their
+    levels' effects are in `level_effects`: an array for each, with a row for each draw.
     """
 
     def __init__(
         self,
         refit: Refit,
-        anchors: Features,
+        anchors: np.ndarray,
         apart: Sequence[bool],
         n_draws: int,
         rng: np.random.Generator,
@@ -28,17 +41,20 @@ class JointDraws:
         self._refit = refit
         sites = refit.sites
         weights = refit.weights
-        self._weights = weights._replace(categories=np.where(apart, 0, weights.categories))
+        self._sites = _Rows(sites, sites.points[:, : len(weights.trends)].astype(float))
+        self._other_terms = weights._replace(
+            trends=np.zeros_like(weights.trends), categories=np.where(apart, 0, weights.categories)
+        )
 
         # The doubt about the amplitude gives the draws the tails of Student's t.
         degrees_of_freedom = max(len(sites) - 1, 1)
         chi_squared = rng.chisquare(degrees_of_freedom, (n_draws, 1))
         self._deviations = np.sqrt(refit.amplitude * degrees_of_freedom / chi_squared)
 
-        self._anchors = anchors
-        self._anchors_on_sites = _whiten(refit.cholesky, self._prior(sites, anchors))
+        self._anchors = self._rows(anchors)
+        self._anchors_on_sites = _whiten(refit.cholesky, self._prior(self._sites, self._anchors))
         explained = self._anchors_on_sites.T @ self._anchors_on_sites
-        self._anchor_cholesky = _cholesky(self._prior(anchors, anchors) - explained)
+        self._anchor_cholesky = _cholesky(self._prior(self._anchors, self._anchors) - explained)
         self._anchor_normals = rng.standard_normal((n_draws, len(anchors)), np.float32)
 
         self.level_effects = []
@@ -48,9 +64,10 @@ class JointDraws:
             with_anchors = np.zeros((len(anchors), len(prior)))
             self.level_effects.append(self._extend(with_sites[category], with_anchors, prior, rng))
 
-    def at(self, rows: Features, rng: np.random.Generator) -> np.ndarray:
-        """Return the warped rates, with a row for each draw and a column for each of `rows`."""
-        with_sites = self._prior(self._refit.sites, rows)
+    def at(self, X: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Return the warped rates, with a row for each draw and a column for each row of X."""
+        rows = self._rows(X)
+        with_sites = self._prior(self._sites, rows)
         with_anchors = self._prior(self._anchors, rows)
         return self._extend(with_sites, with_anchors, self._prior(rows, rows), rng)
 
@@ -71,9 +88,20 @@ class JointDraws:
         errors += normals @ remaining.T.astype(np.float32)
         return self._refit.whitened @ on_sites + self._deviations * errors
 
-    def _prior(self, rows: Features, others: Features) -> np.ndarray:
+    def _rows(self, X: np.ndarray) -> _Rows:
+        feature_map = self._refit.feature_map
+        features = feature_map.transform(X)
+        numbers = features.points[:, : len(feature_map.knots)].astype(float)
+        for scaled, (column, knots) in zip(numbers.T, feature_map.knots.items(), strict=True):
+            beyond = X[:, column] - X[:, column].clip(knots.values.min(), knots.values.max())
+            scaled += CONTINUED_SLOPE * np.clip(beyond / np.ptp(knots.values), -1, 1)
+        return _Rows(features, numbers)
+
+    def _prior(self, rows: _Rows, others: _Rows) -> np.ndarray:
         """Return the prior covariance between two sets of rows, without noise."""
-        return rows.cross_covariance(others, self._weights) + LEVEL_VARIANCE
+        trends = (TREND_VARIANCE * self._refit.weights.trends * rows.numbers) @ others.numbers.T
+        other_terms = rows.features.cross_covariance(others.features, self._other_terms)
+        return trends + other_terms + LEVEL_VARIANCE
 
 
 def _whiten(cholesky: np.ndarray, covariance: np.ndarray) -> np.ndarray:

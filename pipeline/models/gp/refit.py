@@ -11,7 +11,7 @@ import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.special import softmax
 
-from pipeline.models.gp.features import LOCATION, Features
+from pipeline.models.gp.features import LOCATION, FeatureMap, Features
 from pipeline.models.gp.held_out import leave_neighbours_out
 from pipeline.models.gp.measurement import Measurements
 from pipeline.models.gp.model import GaussianProcess
@@ -24,13 +24,14 @@ LEVEL_VARIANCE = 100.0
 EFFECT_FREEDOM = 10
 CURVE_FREEDOM = 3
 # The strongest is close to a plain logarithm, under which effects multiply, as they do in RUSLE.
-ALL_BENDS = np.append(BENDS, [4, 8, 16, 32])
+ALL_BENDS = np.append(BENDS, [4, 8, 16])
 
 
 @dataclass(frozen=True, eq=False)
 class Refit:
     """A process whose mean rate is `origin + scale * exp(bend * warped)`."""
 
+    feature_map: FeatureMap
     sites: Features
     weights: Weights
     cholesky: np.ndarray  # of the sites' covariance, with that of the overall level
@@ -84,7 +85,17 @@ class Refit:
         reliability = measurements.reliability
         scale = np.average(heights, weights=reliability) / np.average(held_out, weights=reliability)
         amplitude *= _widening(heights, scale * held_out, warp.bend * residuals, reliability)
-        return cls(sites, weights, cholesky, whitened, amplitude, warp.bend, origin, float(scale))
+        return cls(
+            feature_map=process.feature_map_,
+            sites=sites,
+            weights=weights,
+            cholesky=cholesky,
+            whitened=whitened,
+            amplitude=amplitude,
+            bend=warp.bend,
+            origin=origin,
+            scale=float(scale),
+        )
 
 
 def _error_weight(process: GaussianProcess, measurements: Measurements) -> float:
