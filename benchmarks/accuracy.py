@@ -2,7 +2,7 @@
 
 RMSE is a share of the papers' forest's. On synthetic sets it is measured against the true mean
 rate. Bias is the error of the map's mean, as a share of the truth, with its standard error.
-Coverage is that of the map's 90% interval.
+Coverage is that of the map's 90% interval. The last table is that of `benchmarks.ranges`.
 """
 
 import argparse
@@ -15,6 +15,7 @@ from scipy.stats import gmean, linregress
 from threadpoolctl import threadpool_limits
 
 from benchmarks import plain_script
+from benchmarks.ranges import TRIALS, show_ranges
 from benchmarks.same_work import load
 from benchmarks.timing import DATA, heading, need_data, row
 from pipeline.core.kernels.idw import Surfaces
@@ -187,6 +188,7 @@ def options():
     parser.add_argument("--models", nargs="+", choices=models, default=COMPARED)
     parser.add_argument("--draws", type=int, default=30, help="for RMSE and bias")
     parser.add_argument("--interval-draws", type=int, default=0, help="for coverage")
+    parser.add_argument("--range-trials", type=int, default=TRIALS, help="for totals; 0 skips them")
     return parser.parse_args()
 
 
@@ -218,6 +220,8 @@ def main():
     show("bias", biases)
     if any(coverages.values()):
         show("coverage", coverages, ".1%")
+    if chosen.range_trials:
+        show_ranges(chosen.range_trials)
 
 
 if __name__ == "__main__":
