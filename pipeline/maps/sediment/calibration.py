@@ -49,9 +49,10 @@ class Calibration:
             return self.given
         lowest = self.lowest(among)
         observed = self.weirs.tonnes_yr[lowest].sum()
+        loss = self.loss_by_index[lowest].sum(axis=0)
 
         def excess(ic0: float) -> float:
-            return self.export(replace(self.given, ic0=ic0))[lowest].sum() - observed
+            return loss @ replace(self.given, ic0=ic0)(INDEX_VALUES) - observed
 
         reach = REACH * self.given.k
         ic0 = brentq(excess, INDEX_VALUES[0] - reach, INDEX_VALUES[-1] + reach)

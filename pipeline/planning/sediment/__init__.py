@@ -1,0 +1,1 @@
+"""The tonnes that reach the streams, give or take."""
