@@ -22,6 +22,7 @@ from pipeline.field.gauges import GaugeSource
 from pipeline.field.pins import PinSource, Readings
 from pipeline.formats.sources import PointSource, RasterSource
 from pipeline.models import MODELS, Entry
+from pipeline.project.sediment import SedimentSettings
 from pipeline.project.settings import Project
 from pipeline.terrain.dem import DemSource
 from tests.builders import contents, write_raster
@@ -52,6 +53,7 @@ def keys(cell):
 def settings_tables():
     tables = {name: field.annotation for name, field in Project.model_fields.items()}
     tables |= {"dem": DemSource, "pins": PinSource, "rusle": RusleSettings, "scenarios": Change}
+    tables["sediment"] = SedimentSettings
     return {name: table for name, table in tables.items() if hasattr(table, "model_fields")}
 
 

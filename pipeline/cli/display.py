@@ -18,6 +18,7 @@ from pipeline.core.names import for_terminal
 from pipeline.core.runner import Progress
 from pipeline.models import model_title
 from pipeline.planning.scenario_sentences import ASSOCIATIONS, what_if
+from pipeline.planning.sediment_sentences import export_changes, to_streams
 from pipeline.planning.sentences import how_much, where_first
 
 if TYPE_CHECKING:
@@ -76,9 +77,10 @@ def mapped(result: "RunResult") -> None:
     _say(f"{caution}\n" for caution in run.map.cautions)
     _say(how_much(run))
     _say([f"{run.map.share_applicable:.0%} of the map is like the pin sites."])
+    _say(to_streams(run))
     _say(where_first(run)[:1])
     if run.map.what_if:
-        _say(["", ASSOCIATIONS, *what_if(run), ""])
+        _say(["", ASSOCIATIONS, *what_if(run), *export_changes(run), ""])
     _places(result.folder, {"Report": "report.html", "QGIS": "erosion.qgz", "Maps": "maps"})
 
 

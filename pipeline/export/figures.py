@@ -29,6 +29,7 @@ from pipeline.maps.erosion_maps import (
 from pipeline.maps.factor_maps import FACTOR_GROUP, HILLSHADE, RUSLE
 from pipeline.maps.geotiff import lattice_step, read_lattice
 from pipeline.maps.idw_maps import IDW_GROUP
+from pipeline.maps.sediment.drawings import DELIVERY_RATIO, EXPORT
 from pipeline.maps.severity import EXCEEDANCE, SEVERITY
 from pipeline.planning.priority import PriorityLand
 
@@ -106,6 +107,8 @@ def erosion_sketches(maps: MapSketcher, zones: pd.DataFrame, unit: str) -> Itera
         yield maps.sketch("scenarios", scenarios[: 3 * maps.most_columns], APPLICABILITY)
     if maps.at(RUSLE):
         yield maps.sketch("rusle", maps.at(EROSION, RUSLE))
+    if maps.at(EXPORT):
+        yield maps.sketch("sediment", maps.at(DELIVERY_RATIO, EXPORT))
     if len(zones) > 1:
         top = zones[:MOST_ZONES]
         panels = {

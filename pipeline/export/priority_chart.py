@@ -15,7 +15,7 @@ def priority_chart(curve: pd.DataFrame, share_of_area: float, share_of_loss: flo
         curve["share_of_area"],
         curve["share_of_loss"],
         color=SERIES[0],
-        label="The fastest eroding land first",
+        label="The land in order of priority",
     )
     axes.plot(share_of_area, share_of_loss, "o", color=SERIES[1], label="The priority land")
     axes.set(xlim=(0, 1), xlabel="Share of the land treated", ylabel="Share of the soil lost on it")

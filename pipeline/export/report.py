@@ -12,7 +12,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from pipeline.models import model_title
-from pipeline.planning import scenario_sentences, sentences
+from pipeline.planning import scenario_sentences, sediment_sentences, sentences
 from pipeline.store.schema import Schema
 
 BULKY = ("sites", "predictions")
@@ -45,6 +45,7 @@ def write_report(
     }
     pages.globals["say"] = sentences
     pages.globals["say_of_scenarios"] = scenario_sentences
+    pages.globals["say_of_sediment"] = sediment_sentences
     rows = {name: table.to_dict("records") for name, table in tables.items() if name not in BULKY}
     page = pages.get_template(f"{template}.html.j2")
     with path.open("w", encoding="utf-8") as file:

@@ -13,6 +13,7 @@ RAMPS = {
     "distance": "#54278f #756bb1 #9e9ac8 #bcbddc #dadaeb #f2f0f7",
     "water": "#eff3ff #c6dbef #9ecae1 #6baed6 #3182bd #08519c",
     "number": "#440154 #46327e #365c8d #277f8e #1fa187 #4ac16d #a0da39 #fde725",
+    "export": "#ffffd9 #fed976 #fd8d3c #e31a1c #800026",
     "chance": "#feebe2 #fcc5c0 #fa9fb5 #f768a1 #c51b8a #7a0177",
     "difference": "#2166ac #67a9cf #d1e5f0 #f7f7f7 #fddbc7 #ef8a62 #b2182b",
 }

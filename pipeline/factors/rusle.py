@@ -88,27 +88,32 @@ def load_rusle(
     Its terms may be made from the `factors` that are loaded.
     """
     problems = Problems()
-    sources = []
-    terms: list[ValuesAt] = []
+    terms = []
     for name, term in settings.terms.items():
         with problems.collect():
-            source = _source(name, term, factors, context)
-            terms.append(_term(name, term, source, context.terrain))
-            if term.path:
-                sources.append(source)
+            terms.append(load_term(f"rusle.{name}", term, factors, context))
     problems.raise_any()
 
     contributing_area = ContributingArea.of(context.terrain.drainage)
     ls = LengthAndSteepness(contributing_area, settings.max_length)
     return Factor(
-        SoilLoss((*terms, ls), tonnes_a_hectare),
+        SoilLoss((*(term.at for term in terms if term.at), ls), tonnes_a_hectare),
         unit=unit,
         palette="erosion",
         source="the inputs of [rusle]",
         untrusted=ls.is_too_short,
-        summaries=tuple(summary for source in sources for summary in source.summaries),
-        notes=tuple(note for source in sources for note in source.notes),
+        summaries=tuple(summary for term in terms for summary in term.summaries),
+        notes=tuple(note for term in terms for note in term.notes),
     )
+
+
+def load_term(key: str, term: Term, factors: Mapping[str, Factor], context: Context) -> Factor:
+    """Return R, K, C or P, with what was understood of its file. `key` ends in that letter."""
+    source = _source(key, term, factors, context)
+    at = _term(key, term, source, context.terrain)
+    if term.path:
+        return Factor(at, summaries=source.summaries, notes=source.notes)
+    return Factor(at)
 
 
 def changed_rusle(
@@ -119,7 +124,7 @@ def changed_rusle(
     terms = list(rusle.at.terms)
     for index, (name, term) in enumerate(settings.terms.items()):
         if term.factor in changed:
-            terms[index] = _term(name, term, changed[term.factor], terrain)
+            terms[index] = _term(f"rusle.{name}", term, changed[term.factor], terrain)
     return replace(rusle, at=replace(rusle.at, terms=tuple(terms)))
 
 
@@ -128,23 +133,25 @@ def check_rusle(settings: RusleSettings) -> None:
     problems = Problems()
     for name, term in settings.terms.items():
         with problems.collect():
-            _lookup(name, term, ())
+            _lookup(f"rusle.{name}", term, ())
             if term.path:
                 term.as_factor(term.has_lookup).check(f"rusle.{name}", None)
     problems.raise_any()
 
 
-def _lookup(name: str, term: Term, levels: tuple[str, ...]) -> Lookup:
-    key = f"rusle.{name}"
+def _letter(key: str) -> str:
+    return key.rpartition(".")[2]
+
+
+def _lookup(key: str, term: Term, levels: tuple[str, ...]) -> Lookup:
     if term.lookup_table:
         table = read_table(term.lookup_table, f"{key}.lookup_table")
-        return lookup_in(table, key, name, levels)
+        return lookup_in(table, key, _letter(key), levels)
     return lookup_of(key, (term.lookup or {}).items())
 
 
-def _source(name: str, term: Term, factors: Mapping[str, Factor], context: Context) -> Factor:
+def _source(key: str, term: Term, factors: Mapping[str, Factor], context: Context) -> Factor:
     """Return the number, the factor or the file that a term is made from."""
-    key = f"rusle.{name}"
     if term.number is not None:
         return Factor(Constant(term.number))
     if term.factor is None:
@@ -155,11 +162,10 @@ def _source(name: str, term: Term, factors: Mapping[str, Factor], context: Conte
     return factor
 
 
-def _term(name: str, term: Term, source: Factor, terrain: Terrain) -> ValuesAt:
+def _term(key: str, term: Term, source: Factor, terrain: Terrain) -> ValuesAt:
     """Return R, K, C or P as made from its source, once its values are seen to be possible."""
-    key = f"rusle.{name}"
     assert source.at is not None
-    if term.formula and name != "r":
+    if term.formula and _letter(key) != "r":
         raise InputError(f"{key}.formula: only r comes from a formula.")
     if source.levels and not term.has_lookup:
         raise InputError(f"{key}: its source has classes, which need a lookup.")
@@ -167,28 +173,26 @@ def _term(name: str, term: Term, source: Factor, terrain: Terrain) -> ValuesAt:
         raise InputError(f"{key}: its source is a quantity, which takes no lookup.")
 
     if source.levels:
-        numbers = numbers_by_level(key, source.levels, _lookup(name, term, source.levels))
-        _check_range(name, numbers)
+        numbers = numbers_by_level(key, source.levels, _lookup(key, term, source.levels))
+        _check_range(key, numbers)
         return LookedUp(source.at, numbers)
     values = np.array(source.extremes, float) if source.extremes else _sample(source.at, terrain)
     if not term.formula:
-        _check_range(name, values)
+        _check_range(key, values)
         return source.at
     in_header = units.in_header(term.value or "")
     stated = [source.unit, in_header.name if in_header else ""]
     mm_a_year = millimetres_a_year(values, term.unit, stated)
-    _check_range(name, FORMULAS[term.formula](values * mm_a_year))
+    _check_range(key, FORMULAS[term.formula](values * mm_a_year))
     return Erosivity(source.at, mm_a_year, term.formula)
 
 
-def _check_range(name: str, values: np.ndarray) -> None:
-    greatest, unit = GREATEST[name]
+def _check_range(key: str, values: np.ndarray) -> None:
+    greatest, unit = GREATEST[_letter(key)]
     # A raster holds the greatest value in single precision, and so perhaps a little more.
     wrong = values[(values < 0) | (values > greatest * (1 + 1e-6))]
     if len(wrong):
-        raise InputError(
-            f"rusle.{name}: has {wrong[0]:.4g}, but runs from 0 to {greatest:,} as {unit}."
-        )
+        raise InputError(f"{key}: has {wrong[0]:.4g}, but runs from 0 to {greatest:,} as {unit}.")
 
 
 def _sample(at: ValuesAt, terrain: Terrain) -> np.ndarray:

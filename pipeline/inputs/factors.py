@@ -109,7 +109,7 @@ def _load_rusle(
         return None
     from pipeline.factors.rusle import load_rusle
 
-    failed = [name for name in project.rusle.factor_names if _failed(name, project, factors)]
+    failed = [name for name in project.rusle.factor_names if has_failed(name, project, factors)]
     if failed:
         _check_rusle_files(project, problems)
         return None
@@ -136,7 +136,7 @@ def _load_zones(
     return factor if factor and factor.at else None
 
 
-def _failed(name: str, project: Project, loaded: Mapping[str, Factor]) -> bool:
+def has_failed(name: str, project: Project, loaded: Mapping[str, Factor]) -> bool:
     """Whether a factor is in the project file, but had a problem of its own."""
     if name in project.factors:
         return name not in loaded and project.factors[name].kind != "rusle"

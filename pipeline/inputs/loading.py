@@ -20,6 +20,7 @@ from pipeline.formats.crs import crs_label
 from pipeline.formats.summary import Summary, value_range
 from pipeline.inputs.factors import check_factor_files, load_factors
 from pipeline.inputs.scenarios import Scenario, ScenarioLoader
+from pipeline.inputs.sediment import SedimentInputs, SedimentLoader
 from pipeline.inputs.thresholds import Thresholds, thresholds_of
 from pipeline.project.settings import Project
 from pipeline.terrain.area import Area
@@ -41,6 +42,7 @@ class Inputs:
     rusle: Factor | None
     rusle_at_sites: np.ndarray | None
     scenarios: list[Scenario]
+    sediment: SedimentInputs | None
     notes: list[str]
     summaries: list[Summary]
     # These two were worked out from the inputs, and are written with the results.
@@ -125,6 +127,7 @@ def load_inputs(
 
     sites = trained
     rusle_at_sites = None
+    sediment = None
     if trained is None and project.pins and field.pins and loaded.factors:
         with problems.collect():
             sites = join_sites(field.pins, project.pins, loaded.factors, terrain.area, notes)
@@ -133,6 +136,9 @@ def load_inputs(
     if sites is not None:
         sites = _with_shares(sites, project, problems)
         scenarios = ScenarioLoader(project, loaded, sites, context, summaries, notes).load(problems)
+        if project.sediment:
+            loader = SedimentLoader(project, loaded, sites, context, summaries, notes)
+            sediment = loader.load(scenarios, problems)
         with problems.collect():
             thresholds = thresholds_of(project.maps, sites)
     if problems.found or sites is None:
@@ -148,6 +154,7 @@ def load_inputs(
         rusle=loaded.rusle,
         rusle_at_sites=rusle_at_sites,
         scenarios=scenarios,
+        sediment=sediment,
         notes=_distinct(notes),
         summaries=summaries,
         tables=dict(field.tables),

@@ -15,12 +15,11 @@ from pipeline.inputs.scenarios import Scenario
 from pipeline.inputs.weirs import KEY, Weirs, load_weirs
 from pipeline.project.sediment import SedimentSettings
 from pipeline.project.settings import Project
-from pipeline.terrain import connectivity, routing
 from pipeline.terrain.loading import Terrain
 
 # Without a C, it is taken to lie anywhere from 0.001 to 1. This is the middle, in logarithms.
 ASSUMED_C = 0.03
-BYTES_A_CELL = routing.BYTES_A_CELL + connectivity.BYTES_A_CELL + 4  # The last are C's.
+COVER_BYTES = 4  # a cell
 
 
 @dataclass(frozen=True)
@@ -123,10 +122,12 @@ class SedimentLoader:
 
     def _route(self, terrain: Terrain) -> None:
         """Route the water, unless the connectivity would take too much memory."""
+        from pipeline.terrain import connectivity, routing
+
         hydrology = terrain.drainage.settings
         name = terrain.area.dem.raster.name
         cells = terrain.area.dem_grid.cells
-        needed_gb = cells * BYTES_A_CELL / 1e9
+        needed_gb = cells * (routing.BYTES_A_CELL + connectivity.BYTES_A_CELL + COVER_BYTES) / 1e9
         if needed_gb > hydrology.memory_gb:
             raise InputError(
                 f"{name}: sediment delivery over its {cells:,} cells needs about {needed_gb:.3g} "

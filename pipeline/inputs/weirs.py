@@ -15,9 +15,7 @@ from pipeline.formats.crs import crs_label
 from pipeline.formats.points import Points, read_points
 from pipeline.formats.summary import Summary, value_range
 from pipeline.project.sediment import ObservedYields
-from pipeline.terrain.catchments import SNAP_CELLS
 from pipeline.terrain.loading import Terrain
-from pipeline.terrain.outlet import snap_to_stream
 
 KEY = "sediment.observed"
 LEAST_IN_WATERSHED = 0.95  # of a weir's catchment
@@ -109,6 +107,9 @@ def _names(points: Points, column: str | None) -> tuple[str, ...]:
 
 def _stream_cells(points: Points, names: tuple[str, ...], terrain: Terrain) -> np.ndarray:
     """Return the routing's cell for each weir."""
+    from pipeline.terrain.catchments import SNAP_CELLS
+    from pipeline.terrain.outlet import snap_to_stream
+
     area = terrain.area
     file = points.table.name
     snap_m = terrain.drainage.settings.snap

@@ -25,6 +25,7 @@ from pipeline.maps.factor_maps import (
 from pipeline.maps.idw_maps import IdwMaps
 from pipeline.maps.plots import Plots, PlotSumming
 from pipeline.maps.scenario_maps import ScenarioMap, ScenarioTotals, with_warnings
+from pipeline.maps.sediment.delivery import SedimentTotals, prepare_delivery
 from pipeline.maps.severity import ClassCounts, SeverityMaps
 from pipeline.maps.site_sample import SiteSample, SiteSampler
 from pipeline.maps.tiles import Rasters, draw_maps
@@ -41,6 +42,7 @@ class Maps:
     scenarios: list[ScenarioTotals]
     severity: ClassCounts
     plots: Plots
+    sediment: SedimentTotals | None
     zones_raster: str | None  # the path of the map of the zones
     empty_km2: dict[str, float]  # of the watershed that has no rate, by cause
     site_sample: SiteSample | None  # None where no new sites were asked for
@@ -59,14 +61,19 @@ def make_maps(
     erosion = ErosionMaps(model)
     zones = ZoneTotalling(model, inputs.zones)
     severity = SeverityMaps.of(model, inputs.thresholds, inputs.zones)
-    plots = PlotSumming(model, inputs.area.grid)
-    drawings: list[Drawing] = [erosion, zones, severity, plots]
+    drawings: list[Drawing] = [erosion, zones, severity]
     if inputs.rusle:
         drawings.append(rusle_map(inputs.rusle))
     scenarios = [
         ScenarioMap.of(each, model, inputs.zones, inputs.rusle) for each in inputs.scenarios
     ]
     drawings += scenarios
+    delivery = None
+    if inputs.sediment:
+        delivery = prepare_delivery(inputs, model, scenarios, folder, runner)
+        drawings += delivery.drawings
+    plots = PlotSumming(model, inputs.area.grid, delivery.maps.ratio if delivery else None)
+    drawings.append(plots)
     if unseen is not None:
         interpolated = {name: unseen[name] for name in inputs.project.idw_models}
         drawings.append(IdwMaps.of(inputs.sites, interpolated))
@@ -93,6 +100,7 @@ def make_maps(
         zones=zones.totals(rasters.totals[zones.totals_file]),
         severity=severity.totals(rasters.totals[severity.totals_file]),
         plots=plots.totals(rasters.totals[plots.totals_file]),
+        sediment=delivery.totals(rasters) if delivery else None,
         zones_raster=zones_raster,
         empty_km2=empty_km2,
         site_sample=site_sample,

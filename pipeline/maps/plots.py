@@ -13,6 +13,7 @@ from pipeline.factors.places import Places
 from pipeline.maps.cell_model import CellModel
 from pipeline.maps.drawing import Drawing, Drawn
 from pipeline.maps.sampling import SampledCells, describe_cells
+from pipeline.maps.sediment.ratio import DeliveryRatio, soil_lost
 from pipeline.store.cache import Arrays
 
 MOST_PLOTS_ACROSS = 512
@@ -30,6 +31,9 @@ class Plots:
     rate_sum: np.ndarray
     applicable: np.ndarray  # cells
     sample: SampledCells  # with each cell's plot, in the flattened grid, as its stratum
+    # With [sediment], the sums of the rates where soil is lost, and of what that delivers.
+    loss_sum: np.ndarray | None = None
+    export_sum: np.ndarray | None = None
 
 
 def plot_side(grid: Grid) -> int:
@@ -53,6 +57,7 @@ def plot_grid(grid: Grid) -> Grid:
 class PlotSumming(Drawing):
     model: CellModel
     grid: Grid  # the map's
+    ratio: DeliveryRatio | None = None
 
     @property
     def totals_file(self) -> str:
@@ -81,6 +86,10 @@ class PlotSumming(Drawing):
             "rate_sum": summed(forecast.rate).astype(np.float32),
             "applicable": summed(forecast.applicable).astype(np.int32),
         }
+        if self.ratio:
+            loss = soil_lost(forecast.rate)
+            sums["loss_sum"] = summed(loss).astype(np.float32)
+            sums["export_sum"] = summed(loss * places.values(self.ratio)).astype(np.float32)
         step = side * SAMPLE_STEP
         on_lattice = (rows[:, None] % step == side // 2) & (cols % step == side // 2)
         sampled = np.flatnonzero(on_lattice & forecast.known)
@@ -102,4 +111,6 @@ class PlotSumming(Drawing):
             rate_sum=on_grid("rate_sum"),
             applicable=on_grid("applicable"),
             sample=SampledCells.of(arrays).take(np.argsort(arrays["stratum"])),
+            loss_sum=on_grid("loss_sum") if self.ratio else None,
+            export_sum=on_grid("export_sum") if self.ratio else None,
         )

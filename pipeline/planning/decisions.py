@@ -9,6 +9,13 @@ from pipeline.maps.mapping import Maps
 from pipeline.planning.new_sites import NewSites, fitted_process, propose_sites
 from pipeline.planning.priority import PriorityLand, priority_land
 from pipeline.planning.scenarios import Present
+from pipeline.planning.sediment.outcome import (
+    exporter_of,
+    summarise_sediment,
+    tonnes_a_cell,
+    weir_table,
+)
+from pipeline.planning.sediment.tables import ExportTables
 from pipeline.planning.severity import severity_table
 from pipeline.planning.summary import summarise_map
 from pipeline.planning.tonnes import Tonnage
@@ -24,6 +31,7 @@ class Decisions:
     zones: pd.DataFrame
     scenario_zones: pd.DataFrame | None  # None without scenarios
     severity: pd.DataFrame
+    weirs: pd.DataFrame | None  # None without observed yields
     priority: PriorityLand | None  # None where none was asked for, or none is large enough
     new_sites: NewSites | None  # None where none were asked for
 
@@ -33,6 +41,8 @@ class Decisions:
         tables = {"totals": self.totals, "zones": self.zones, "severity": self.severity}
         if self.scenario_zones is not None:
             tables["scenario_zones"] = self.scenario_zones
+        if self.weirs is not None:
+            tables["weirs"] = self.weirs
         if self.priority:
             tables["priority"] = self.priority.table
             tables["priority_curve"] = self.priority.curve
@@ -51,19 +61,33 @@ def decide(inputs: Inputs, model: TrainedModel, maps: Maps) -> Decisions:
     zones = zone_table(maps.zones.sums.labels, means, tonnage)
     present = Present(model.predictor.sites, maps.zones.sums, means, errors, tonnage, floor)
     answers = present.what_if(maps.scenarios, totals)
+    exporter = None
+    delivered = None
+    weirs = None
+    if maps.sediment and tonnage:
+        exporter = exporter_of(inputs, maps.sediment, errors, tonnage)
+        tables = ExportTables(
+            exporter, maps.sediment, maps.zones.sums, means, tonnes_a_cell(inputs)
+        )
+        zones = tables.for_zones(zones)
+        answers = tables.for_answers(answers)
+        delivered = summarise_sediment(maps.sediment, exporter, answers.totals)
+        weirs = weir_table(maps.sediment, tonnage)
     new_sites = None
     if sample := maps.site_sample:
         process = fitted_process(model.predictor, inputs.factors, sample)
         settings = inputs.project.new_sites
         new_sites = propose_sites(process, sample, inputs.factors, settings, inputs.area.grid)
     by_zone = maps.zones.sums if inputs.zones else None
-    priority = priority_land(maps.plots, inputs.project.maps.priority_share, errors, tonnage)
+    share = inputs.project.maps.priority_share
+    priority = priority_land(maps.plots, share, errors, tonnage, exporter)
     return Decisions(
-        summary=summarise_map(inputs, model, maps, totals, priority, answers.summaries),
+        summary=summarise_map(inputs, model, maps, totals, priority, answers.summaries, delivered),
         totals=answers.totals,
         zones=zones,
         scenario_zones=answers.zones,
         severity=severity_table(maps.severity, inputs.thresholds.labels, by_zone, cell_area_m2),
+        weirs=weirs,
         priority=priority,
         new_sites=new_sites,
     )

@@ -1,4 +1,7 @@
-"""Where to act first: the fastest eroding land, as patches that are large enough to treat."""
+"""Where to act first: the fastest eroding land, as patches that are large enough to treat.
+
+With [sediment], it is the land that delivers most to the streams.
+"""
 
 from bisect import bisect_left
 from dataclasses import dataclass, replace
@@ -12,6 +15,7 @@ from pipeline.formats.outlines import outlines
 from pipeline.maps.plots import SAMPLE_STEP, Plots
 from pipeline.maps.sampling import SampledCells
 from pipeline.planning.ranges import RateErrors
+from pipeline.planning.sediment.exports import Exporter
 from pipeline.planning.tonnes import Tonnage
 from pipeline.planning.totals import Means, means_table, stratum_means
 
@@ -26,19 +30,25 @@ FEWEST_IN_PATCH = 2
 
 @dataclass(frozen=True)
 class PriorityLand:
-    table: pd.DataFrame  # a row for each patch, the fastest eroding first
+    table: pd.DataFrame  # a row for each patch, the best first
     geometry: np.ndarray
     curve: pd.DataFrame  # the share of the loss on the fastest eroding share of the land
     share_of_area: float
     share_of_loss: float | None  # None where as much soil is laid down as is lost
+    share_of_export: float | None  # None without [sediment]
 
 
 def priority_land(
-    plots: Plots, share: float, errors: RateErrors, tonnage: Tonnage | None
+    plots: Plots,
+    share: float,
+    errors: RateErrors,
+    tonnage: Tonnage | None,
+    exporter: Exporter | None,
 ) -> PriorityLand | None:
     """None where the share is 0, or the land has no room for a patch."""
-    score = _smoothed(plots.rate_sum, plots.cells)
-    patches = _ranked(_choose_patches(plots, score, share), plots.rate_sum, plots.cells)
+    sums = plots.rate_sum if plots.export_sum is None else plots.export_sum
+    score = _smoothed(sums, plots.cells)
+    patches = _ranked(_choose_patches(plots, score, share), sums, plots.cells)
     count = int(patches.max())
     if not count or not len(plots.sample):
         return None
@@ -49,7 +59,16 @@ def priority_land(
     draws = rate + stratum_means(sample, errors.draw(sample))
     cell_km2 = plots.grid.cell_area_m2 / plots.cells_in_plot / 1e6
     applicable = _by_patch(patches, plots.applicable) / cells
-    table = means_table(Means(cells * cell_km2, rate, draws, applicable), tonnage)
+    means = Means(cells * cell_km2, rate, draws, applicable)
+    table = means_table(means, tonnage)
+    share_of_export = None
+    if exporter:
+        assert plots.loss_sum is not None
+        export_sum = _by_patch(patches, sums)
+        loss = _by_patch(patches, plots.loss_sum) / cells
+        exports = exporter.exports(means, loss, export_sum / cells, whole=False)
+        table = table.join(exporter.table(exports))
+        share_of_export = export_sum.sum() / sums.sum() if sums.any() else None
     table.insert(0, "rank", np.arange(1, count + 1))
     shapes = outlines(patches, plots.grid)
     total = plots.rate_sum.sum()
@@ -59,6 +78,7 @@ def priority_land(
         curve=_loss_curve(plots, score),
         share_of_area=cells.sum() / plots.cells.sum(),
         share_of_loss=rate_sum.sum() / total if total > 0 else None,
+        share_of_export=share_of_export,
     )
 
 
@@ -139,8 +159,11 @@ def _loss_curve(plots: Plots, score: np.ndarray) -> pd.DataFrame:
     mapped = plots.cells > 0
     order = np.argsort(-score[mapped], kind="stable")
     area = np.append(0, plots.cells[mapped][order].cumsum())
-    loss = np.append(0, plots.rate_sum[mapped][order].cumsum())
     shares = np.linspace(0, 1, 101)
-    total = loss[-1] if loss[-1] > 0 else np.nan
-    share_of_loss = np.interp(shares, area / area[-1], loss / total)
-    return pd.DataFrame({"share_of_area": shares, "share_of_loss": share_of_loss})
+    curve = {"share_of_area": shares}
+    for name, sums in (("share_of_loss", plots.rate_sum), ("share_of_export", plots.export_sum)):
+        if sums is not None:
+            held = np.append(0, sums[mapped][order].cumsum())
+            total = held[-1] if held[-1] > 0 else np.nan
+            curve[name] = np.interp(shares, area / area[-1], held / total)
+    return pd.DataFrame(curve)

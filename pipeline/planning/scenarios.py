@@ -35,6 +35,7 @@ class Answers:
     totals: pd.DataFrame  # a row for the present, and then one for each
     zones: pd.DataFrame | None  # None where there are no scenarios
     summaries: list[ScenarioSummary]
+    changes: list[Means]  # of each scenario's zones
 
 
 @dataclass(frozen=True)
@@ -53,9 +54,11 @@ class Present:
         rows = [totals.assign(**PRESENT_CHANGE)]
         by_zone = []
         summaries = []
+        changes = []
         for scenario in scenarios:
             sums = scenario.sums.take(self.zones.numbers)
             change = self._change(scenario, sums)
+            changes.append(change)
             zones = self._table(scenario, sums, self.means, change)
             zones.insert(1, "zone", self.zones.labels)
             by_zone.append(zones)
@@ -64,7 +67,7 @@ class Present:
             row = self._table(scenario, whole, self.means.together(), change.together())
             rows.append(row)
             summaries.append(_summary(scenario, whole, row.iloc[0]))
-        return Answers(_stacked(rows), _stacked(by_zone) if by_zone else None, summaries)
+        return Answers(_stacked(rows), _stacked(by_zone) if by_zone else None, summaries, changes)
 
     def _change(self, scenario: ScenarioTotals, sums: ScenarioSums) -> Means:
         """Return the change in each zone's means. Only its changed cells add any doubt."""

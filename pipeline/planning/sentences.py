@@ -40,7 +40,10 @@ def where_first(run: RunRecord) -> list[str]:
     sentence = (
         f"The priority land is {rounded(land.area_km2)} km² in {counted(land.patches, 'part')}"
     )
-    if land.share_of_loss is not None:
+    if land.share_of_export is not None:
+        sentence += f": {land.share_of_area:.0%} of the area, "
+        sentence += f"with {land.share_of_export:.0%} of what reaches the streams as mapped"
+    elif land.share_of_loss is not None:
         sentence += f": {land.share_of_area:.0%} of the area, "
         sentence += f"with {land.share_of_loss:.0%} of the loss as mapped"
     return [f"{sentence}.", f"{land.share_applicable:.0%} of it is like the pin sites."]

@@ -20,7 +20,7 @@ from pipeline.maps.mapping import Maps
 from pipeline.models.trained.map_model import unknown_shares
 from pipeline.planning.priority import PriorityLand
 from pipeline.store.model_file import TrainedModel
-from pipeline.store.record import MapSummary, PrioritySummary, ScenarioSummary
+from pipeline.store.record import MapSummary, PrioritySummary, ScenarioSummary, SedimentSummary
 
 
 def summarise_map(
@@ -30,6 +30,7 @@ def summarise_map(
     totals: pd.DataFrame,
     priority: PriorityLand | None,
     what_if: list[ScenarioSummary],
+    sediment: SedimentSummary | None,
 ) -> MapSummary:
     sites = model.predictor.sites
     present = totals.iloc[0]
@@ -57,6 +58,7 @@ def summarise_map(
         period=sites.period,
         scenarios={file.title: means[file.path] for file in scenarios},
         what_if=what_if,
+        sediment=sediment,
     )
 
 
@@ -67,6 +69,7 @@ def _priority_summary(land: PriorityLand) -> PrioritySummary:
         area_km2=table["area_km2"].sum(),
         share_of_area=land.share_of_area,
         share_of_loss=land.share_of_loss,
+        share_of_export=land.share_of_export,
         share_applicable=np.average(table["share_applicable"], weights=table["area_km2"]),
     )
 

@@ -22,6 +22,7 @@ from pipeline.factors.rusle_settings import RusleSettings
 from pipeline.field.pins import PinSource
 from pipeline.formats.sources import FileSource, Settings, Source, as_list
 from pipeline.models import DEFAULT_MODELS, MODELS
+from pipeline.project.sediment import SedimentSettings
 from pipeline.project.thresholds import SeveritySettings, ToleranceSettings
 from pipeline.terrain.dem import DemSource, GridSettings
 from pipeline.terrain.hydrology_settings import HydrologySettings
@@ -124,6 +125,7 @@ class Project(Settings):
     new_sites: NewSiteSettings = NewSiteSettings()
     hydrology: HydrologySettings = HydrologySettings()
     rusle: RusleSettings | None = None
+    sediment: SedimentSettings | None = None
     scenarios: dict[str, dict[str, Change]] = {}  # noqa: RUF012 (by name, and then by factor)
     grid: GridSettings = GridSettings()
 

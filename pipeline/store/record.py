@@ -133,6 +133,7 @@ class PrioritySummary(Schema):
     area_km2: float
     share_of_area: float
     share_of_loss: float | None
+    share_of_export: float | None = None  # with [sediment], by which it is then chosen
     share_applicable: float
 
 
@@ -149,6 +150,26 @@ class ScenarioSummary(Schema):
     tonnes_range: tuple[float, float] | None
     rusle_change: float | None
     note: str  # why the sites cannot say
+
+
+class ExportSummary(Schema):
+    """Tonnes that reach the streams, in a year or in the pins' shorter period."""
+
+    tonnes: float | None  # None where the survey shares are unknown
+    low: float
+    high: float
+
+
+class SedimentSummary(Schema):
+    """What reaches the streams."""
+
+    export: ExportSummary
+    delivery_ratio: float | None  # of the whole loss; None where there is none
+    rusle_export_t_yr: float | None
+    ic0: float  # as it was used
+    weirs_fitted: int
+    unexplained: dict[str, float]  # by weir, the share of a yield that the slopes cannot supply
+    changes: dict[str, ExportSummary]  # by scenario, where the sites can say
 
 
 class MapSummary(Schema):
@@ -175,6 +196,7 @@ class MapSummary(Schema):
     tonnes_range: tuple[float, float] | None = None
     tonnes_period: float | None = None  # in place of `tonnes_yr`, for a period under a year
     what_if: list[ScenarioSummary] = Field(default_factory=list)
+    sediment: SedimentSummary | None = None
 
 
 class BaseRecord(Schema):

@@ -197,7 +197,7 @@ def test_the_calibrated_range_holds_a_known_truth_nine_times_in_ten(below):
     held = []
     for _ in range(150):
         scale = rng.lognormal(0, 0.2, 401)
-        ic0 = rng.normal(2, 1) + rng.normal(0, 0.7, (4, 1))
+        ic0 = rng.normal(2, 1) + rng.normal(0, 1, (4, 1))  # They differ by half of k.
         truth = scale[0] * (mapped * 0.8 * expit((INDEX_VALUES - ic0) / 2)).sum(axis=1)
         drains_to = Weirs(("",) * count, None, np.array(below), None, None).drains_to
         observed = drains_to @ truth[:count] * rng.lognormal(0, 0.25, count)

@@ -48,7 +48,9 @@ class ExportMaps(Drawing):
         rates = [soil_lost(self.model.forecast(places).rate)]
         if self.rusle:
             rates.append(values_of(self.rusle, places))
-        return Drawn([ratio, *(rate * ratio * self.tonnes_a_hectare for rate in rates)])
+        exports = [rate * ratio * self.tonnes_a_hectare for rate in rates]
+        is_unknown = np.isnan(places.heights) & ~self.model.forecast(places).known
+        return Drawn([np.where(is_unknown, np.nan, ratio), *exports])
 
 
 @dataclass(frozen=True)
@@ -105,7 +107,7 @@ class WeirTotalling(ZoneTotalling):
     def draw(self, places: Places) -> Drawn:
         drawn = super().draw(places)
         forecast = self.model.forecast(places)
-        known = forecast.known & ~np.isnan(places.heights)
+        known = forecast.known
         steps = np.rint((self.index(places)[known] - INDEX_VALUES[0]) / INDEX_STEP).astype(int)
         zone = zone_numbers(self.zones, places)[known].astype(int)
         by_index = np.zeros((len(zone_labels(self.zones)), len(INDEX_VALUES)))

@@ -16,6 +16,8 @@ from pipeline.store.folder import OutputFolder
 from pipeline.terrain.loading import Terrain
 from pipeline.terrain.scan import SCAN_TILE
 
+MEDIAN_STEP = 101  # One cell in so many stands for them all.
+
 
 @dataclass(frozen=True)
 class MapValues:
@@ -47,8 +49,7 @@ class DeliveryRatio:
     curve: Logistic
 
     def __call__(self, places: Places) -> np.ndarray:
-        # Water crosses a hole in the DEM, but nothing is known there.
-        return np.where(np.isnan(places.heights), np.nan, self.curve(self.index(places)))
+        return self.curve(self.index(places))
 
 
 def soil_lost(rate: np.ndarray) -> np.ndarray:
@@ -69,6 +70,9 @@ def connectivity(
     def write(path: Path) -> None:
         weights = _cover_on(routing.grid, cover, terrain, runner)
         index = connectivity_index(routing, weights, stream_area_km2)
+        # A model that needs no heights gives rates past the DEM's edge, where no way is known.
+        is_off_dem = np.isnan(routing.filled)
+        index[is_off_dem] = np.median(index[~is_off_dem][::MEDIAN_STEP])
         np.save(path, index[routing.grid.slices(area.grid)].copy())
 
     key = content_key(terrain.drainage.digest, stream_area_km2, cover, area.grid, area.boundary)

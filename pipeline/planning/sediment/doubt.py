@@ -64,5 +64,5 @@ def calibrated_doubt(
     variance = (TRANSFER_WEIGHT * TRANSFER**2 + scores @ scores) / weight
     transfer = math.sqrt(variance) * rng.standard_t(weight, draws)
     share_ungauged = max(1 - loss / total_loss, 0)
-    whole = refit + math.sqrt(share_ungauged) * transfer
+    whole = refit + share_ungauged * transfer
     return RatioDoubt(whole[:, None], (refit + transfer)[:, None])

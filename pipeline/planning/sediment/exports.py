@@ -33,7 +33,9 @@ class Exporter:
 
     def exports(self, means: Means, loss: np.ndarray, export: np.ndarray, whole: bool) -> Exports:
         """`whole` says whether the one area is the whole watershed."""
-        ratio = np.divide(export, loss, out=np.full(len(loss), self.mean_ratio, float), where=loss > 0)
+        ratio = np.divide(
+            export, loss, out=np.full(len(loss), self.mean_ratio, float), where=loss > 0
+        )
         shifts = self.doubt.whole if whole else self.doubt.part
         true_ratio = self.most * expit(logit(np.minimum(ratio / self.most, 1)) + shifts)
         true_loss = np.maximum(loss + means.draws - means.rate, 0)
