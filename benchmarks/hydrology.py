@@ -9,7 +9,7 @@ import pyproj
 import rasterio
 import shapely
 
-from benchmarks.timing import DATA, heading, need_data, row, timed
+from benchmarks.timing import DATA, heading, need_data, row
 from pipeline.formats.layers import read_layer
 from pipeline.formats.sources import Source
 from pipeline.terrain.area import read_area
@@ -50,7 +50,7 @@ def share_near(lines, others, metres):
 
 def against_grass():
     dem = DATA / "dems" / "bigtujunga.tif"
-    seconds, routing = timed(lambda: routed(dem), 2)
+    routing = routed(dem)
     cells = np.nan_to_num(routing.area_m2 / routing.grid.cell_area_m2)
     theirs = grass(dem, "cells", routing.grid.xs[9], routing.grid.ys[9])
     outlet = np.array([np.minimum(cells, theirs).argmax()])  # on the main river of both
@@ -58,7 +58,6 @@ def against_grass():
     basin = routing.catchment(outlet.item())
     on_dem = cells > 0
     ours, others = cells[on_dem], theirs[on_dem]
-    row("seconds to route 770,000 cells", f"{seconds:.2f}")
     row(
         "largest basin, km2: rillmap and GRASS",
         " and ".join(f"{b.sum() * 9e-4:.1f}" for b in (basin, their_basin)),

@@ -139,7 +139,8 @@ def _d8_area(directions: np.ndarray, grid: Grid) -> np.ndarray:
     counts = np.ones(grid.shape, np.int32)
     d8.accumulate(directions, counts)
     area_m2 = counts.view(np.float32)  # The areas replace the counts, which saves an array.
+    cell_m2 = np.float32(grid.cell_area_m2)
     for row_area, row_counts in zip(area_m2, counts, strict=True):
-        row_area[:] = row_counts.astype(np.float32) * np.float32(grid.cell_area_m2)
+        row_area[:] = row_counts.astype(np.float32) * cell_m2
     area_m2[directions == OFF_DEM] = np.nan
     return area_m2
