@@ -16,17 +16,19 @@ from pipeline.core.errors import counted, listed
 from pipeline.core.limits import FEWEST_SITES
 from pipeline.core.names import for_terminal
 from pipeline.core.runner import Progress
+from pipeline.core.titles import in_words
 from pipeline.models import model_title
 from pipeline.planning.scenario_sentences import ASSOCIATIONS, what_if
-from pipeline.planning.sediment_sentences import export_changes, to_streams
-from pipeline.planning.sentences import how_much, where_first
+from pipeline.planning.sediment_sentences import to_streams
+from pipeline.planning.sentences import cautions, how_much, typical_error, where_first
 
 if TYPE_CHECKING:
     from pipeline.api.result import ComparisonResult, PlanResult, RunResult
     from pipeline.formats.summary import Summary
-    from pipeline.store.record import Scores
+    from pipeline.store.record import RunRecord, Scores, Subject
 
 KINDS = {"*.tif": "map", "trials_*.npz": "model validation", "*.png": "figure"}
+MOST_NOTES = 3  # after a run. `check` and the report give them all.
 
 
 def _console(stderr: bool = False) -> Console:
@@ -65,23 +67,49 @@ def understood(summaries: Iterable["Summary"], warnings: Iterable[str]) -> None:
 
 
 def mapped(result: "RunResult") -> None:
+    """Show the decision first, then the models' scores, and last the notes and the files."""
     run = result.summary
-    _say(_reuse(result))
-    _say(f"Note: {warning}" for warning in result.warnings)
+    _say(["", run.title, *_decision(run), ""])
     if run.findings:
-        _say(["", f"{run.title}: error at unseen sites, {run.unit}"])
-        _console().print(_scores(run.findings.scores))
-        if run.map.surveyed:
-            model = model_title(run.map.model)
-            _say([f"The erosion map is the {model} without knowing {listed(run.map.surveyed)}.\n"])
-    _say(f"{caution}\n" for caution in run.map.cautions)
-    _say(how_much(run))
-    _say([f"{run.map.share_applicable:.0%} of the map is like the pin sites."])
-    _say(to_streams(run))
-    _say(where_first(run)[:1])
-    if run.map.what_if:
-        _say(["", ASSOCIATIONS, *what_if(run), *export_changes(run), ""])
+        _say([f"Error at unseen sites, {run.unit}"])
+        _console().print(_scores(run.findings.distinct_scores(run.map.model)))
+        _say([_drawn_by(run), ""])
+    _say(f"Note: {warning}" for warning in run.warnings[:MOST_NOTES])
+    if others := run.warnings[MOST_NOTES:]:
+        _say([f"The report has {counted(len(others), 'more note')}."])
+    _say(f"Note: {note}" for note in result.file.manifest.kept)
+    _say(_reuse(result))
     _places(result.folder, {"Report": "report.html", "QGIS": "erosion.qgz", "Maps": "maps"})
+
+
+def _decision(run: "RunRecord") -> Iterator[str]:
+    """The answers of the report's first two pages, each followed by its cautions."""
+    yield from _cautions(run, "map")
+    yield from how_much(run)
+    yield from _cautions(run, "total")
+    yield from to_streams(run)
+    yield from where_first(run)[:1]
+    yield from _cautions(run, "priority")
+    if run.map.what_if:
+        yield ""
+        yield from what_if(run)
+        if run.map.skill.is_shown:
+            yield ASSOCIATIONS
+    yield ""
+    yield from typical_error(run)
+    yield f"{run.map.share_applicable:.0%} of the map is like the pin sites."
+    yield from _cautions(run, "trust")
+
+
+def _cautions(run: "RunRecord", about: "Subject") -> list[str]:
+    return [f"Caution: {text}" for text in cautions(run, about)]
+
+
+def _drawn_by(run: "RunRecord") -> str:
+    sentence = f"The map's model: {model_title(run.map.model)}"
+    if run.map.surveyed:
+        sentence += f", without knowing {listed(map(in_words, run.map.surveyed))}"
+    return f"{sentence}."
 
 
 def planned(result: "PlanResult") -> None:
@@ -100,8 +128,8 @@ def planned(result: "PlanResult") -> None:
 
 
 def compared(result: "ComparisonResult") -> None:
-    _say(f"Note: {warning}" for warning in result.warnings)
     _say(result.summary.sentences)
+    _say(f"Note: {warning}" for warning in result.warnings)
     _places(result.folder, {"Report": "report.html", "QGIS": "comparison.qgz"})
 
 

@@ -128,7 +128,9 @@ def _papers_tables(project: Project, sites: Sites, trials: Trials) -> dict[str, 
 def _papers_tree(project: Project, sites: Sites) -> "Node | None":
     if "tree" not in project.models.use:
         return None
-    return recipe_of(project, "tree").fit(sites).describe(sites.names)
+    return (
+        recipe_of(project, "tree").fit(sites).describe([column.title for column in sites.columns])
+    )
 
 
 def _findings(sites: Sites, validation: pd.DataFrame, use: tuple[str, ...]) -> Findings:

@@ -18,7 +18,7 @@ from pipeline.models.trained.predictor import Predictor, recipes_of
 from pipeline.models.trained.recipe import Recipe
 from pipeline.store.cache import uncached
 from pipeline.store.model_file import StoredModel, TrainedModel, TrainingSet
-from pipeline.store.record import MapScores, Skill
+from pipeline.store.record import Caution, MapScores, Skill
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Calibration:
     fold: np.ndarray  # of each site, in the first repeat
     # Node purity, since permutation importance from few sites is often zero by chance.
     importance: dict[str, float]
-    cautions: list[str]
+    cautions: list[Caution]
 
     @classmethod
     def of(
@@ -38,7 +38,7 @@ class Calibration:
         splits: Sequence[Split],
         trials: ModelTrials,
         importance: dict[str, float],
-        cautions: list[str],
+        cautions: list[Caution],
     ) -> "Calibration":
         return cls(
             near=trials.held_out(splits, "repeated"),

@@ -9,6 +9,7 @@ from pipeline.evaluation.baselines import BASELINES
 from pipeline.evaluation.splits import SCHEMES
 from pipeline.evaluation.trials import Trials
 from pipeline.factors.site_table import Sites
+from pipeline.store.record import Caution
 
 RESAMPLES = 1000
 CLEAR = 0.95  # the share of resamples that a clear winner wins
@@ -79,26 +80,29 @@ def skill(table: pd.DataFrame, models: Sequence[str], scheme: str) -> str:
     return "clear" if better["wins"].max() >= CLEAR else "slight"
 
 
-def cautions(table: pd.DataFrame, models: Sequence[str]) -> list[str]:
+def cautions(table: pd.DataFrame, models: Sequence[str]) -> list[Caution]:
     """Plain words for when the models add nothing. Empty where they do."""
-    baselines = "the baselines (the plain mean, and IDW of the measurements)"
+    baselines = "the baselines (guessing from the sites' average, or from the nearest sites)"
     near = skill(table, models, "repeated")
     far = skill(table, models, "spatial")
     if near != "clear":
         margin = " by more than chance" if near == "slight" else ""
-        return [
+        text = (
             f"No model beats {baselines}{margin}. These factors have not been shown to explain "
             "the measurements, so do not plan from the models' maps."
-        ]
+        )
+        return [Caution(about="map", text=text)]
     found = []
     if far == "none":
-        found.append(
+        text = (
             f"Away from the pin sites, no model beats {baselines}. Trust the models' maps only "
             "near the sites."
         )
+        found.append(Caution(about="priority", text=text))
     if skill(table, ["map"], "repeated") == "none":
-        found.append(
+        text = (
             f"The erosion map does not beat {baselines}, although a model does. It is drawn by "
             "maps.model, and without the factors that are known only at the sites."
         )
+        found.append(Caution(about="map", text=text))
     return found

@@ -10,6 +10,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
+from pipeline.core.titles import class_title, in_words, title_of
 from pipeline.evaluation.effects import Effect
 from pipeline.evaluation.residuals import Residuals
 from pipeline.export.canvas import FAINT, INK, SERIES, add_axes, new_figure, shortened
@@ -37,7 +38,7 @@ def effects_chart(effects: list[Effect], unit: str) -> Figure:
         left = 0.6 + column * PANEL_STEP_ACROSS
         axes = add_axes(figure, left, 0.3 + row * PANEL_STEP_DOWN, PANEL_WIDTH, PANEL_HEIGHT)
         axes.set_ylim(low - margin, high + margin)
-        axes.set_title(shortened(effect.column.name, 22), y=1)
+        axes.set_title(shortened(title_of(effect.column.name), 22), y=1)
         axes.yaxis.set_major_locator(MaxNLocator(4))
         axes.tick_params(labelsize=7, labelleft=column == 0)
         if column == 0:
@@ -54,7 +55,7 @@ def _curve(axes: Axes, effect: Effect, colour: str) -> None:
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:z,.6g}"))
     lines = [effect.column.unit]
     if effect.tied_to:
-        lines.append(shortened(f"with {', '.join(effect.tied_to)}", 30))
+        lines.append(shortened(f"with {', '.join(map(in_words, effect.tied_to))}", 30))
     axes.set_xlabel("\n".join(lines).strip(), size=7, labelpad=2)
 
 
@@ -63,7 +64,7 @@ def _class_effects(axes: Axes, effect: Effect, colour: str) -> None:
     axes.vlines(positions, effect.low, effect.high, color=colour, lw=1)
     axes.plot(positions, effect.rate, "o", color=colour, ms=3.5)
     axes.set_xlim(-0.6, len(positions) - 0.4)
-    labels = [shortened(str(label), 11) for label in effect.shown_values]
+    labels = [shortened(class_title(str(label)), 12) for label in effect.shown_values]
     if len(labels) * max(map(len, labels)) <= 18:
         axes.set_xticks(positions, labels)
     elif len(labels) <= 9:

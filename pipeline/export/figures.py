@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import shapely
 
 from pipeline.core.grid import Grid
@@ -33,7 +32,7 @@ from pipeline.maps.sediment.drawings import DELIVERY_RATIO, EXPORT
 from pipeline.maps.severity import EXCEEDANCE, SEVERITY
 from pipeline.planning.priority import PriorityLand
 
-MOST_ZONES = 30
+MOST_BARS = 30
 PREVIEW_CELLS = {1: 2000, 2: 1400, 3: 1000, 4: 700}  # along the longer side, by columns of panels
 
 
@@ -99,7 +98,7 @@ class MapSketcher:
         ]
 
 
-def erosion_sketches(maps: MapSketcher, zones: pd.DataFrame, unit: str) -> Iterator[Sketch]:
+def erosion_sketches(maps: MapSketcher) -> Iterator[Sketch]:
     yield maps.sketch("erosion", maps.at(EROSION), APPLICABILITY)
     bounds = maps.at(EROSION_LOW, EROSION_HIGH)
     yield maps.sketch("interval", bounds, APPLICABILITY)
@@ -109,14 +108,6 @@ def erosion_sketches(maps: MapSketcher, zones: pd.DataFrame, unit: str) -> Itera
         yield maps.sketch("rusle", maps.at(EROSION, RUSLE))
     if maps.at(EXPORT):
         yield maps.sketch("sediment", maps.at(DELIVERY_RATIO, EXPORT))
-    if len(zones) > 1:
-        top = zones[:MOST_ZONES]
-        panels = {
-            ("Mean rate", unit): top["mean_rate"],
-            ("Area", "km²"): top["area_km2"],
-            ("Like the sites", "% of area"): 100 * top["share_applicable"],
-        }
-        yield Sketch("zones", charts.bars, (list(top["zone"]), panels))
 
 
 def priority_sketches(maps: MapSketcher, land: PriorityLand | None) -> Iterator[Sketch]:
@@ -133,23 +124,28 @@ def factor_sketches(maps: MapSketcher) -> Iterator[Sketch]:
         yield maps.sketch(f"factors_{page}", factors[start : start + a_page])
 
 
-def study_sketches(maps: MapSketcher, study: Study, rates: Ramp) -> Iterator[Sketch]:
+def study_sketches(
+    maps: MapSketcher, study: Study, rates: Ramp, titles: dict[str, str]
+) -> Iterator[Sketch]:
     tables, unit = study.tables, rates.unit
     yield maps.sketch("idw_maps", maps.in_group(IDW_GROUP))
-    yield Sketch("validation", charts.validation, (tables["validation"], unit))
+    distinct = study.findings.distinct_scores(study.training.recipe.model)
+    scores = tables["validation"][tables["validation"]["model"].isin(distinct)]
+    yield Sketch("validation", charts.validation, (scores, unit))
     for sampling, rows in tables["predictions"].groupby("sampling"):
         yield Sketch(f"predicted_observed_{sampling}", charts.predicted_observed, (rows, unit))
     averages = tables["metrics"].query("grouping == 'average'")
     last = averages[averages["sampling"] == averages["sampling"].iloc[-1]]
     yield Sketch("radar", charts.radar, (last, unit))
-    importance = tables["importance"]
+    importance = tables["importance"][:MOST_BARS]
+    labels = [titles[name] for name in importance["factor"]]
     panels = {
         ("Permutation, at unseen sites", f"Rise in RMSE, {unit}"): importance["permutation"],
         ("Node purity, as in the papers", f"Drop in sum of squares, ({unit})²"): importance[
             "node_purity"
         ],
     }
-    yield Sketch("importance", charts.bars, (list(importance["factor"]), panels))
+    yield Sketch("importance", charts.bars, (labels, panels))
     if study.tree:
         yield Sketch("tree", tree_chart, (study.tree, rates))
 

@@ -9,6 +9,7 @@ import pandas as pd
 import shapely
 
 from pipeline.core.grid import Grid
+from pipeline.core.titles import class_title
 from pipeline.export.gpx import write_gpx
 from pipeline.export.qgis import MapLayer, write_project, write_qml
 from pipeline.export.styles import Classes, Dots, Lines, Outline, Ramp, RasterStyle, Shade, Veil
@@ -43,7 +44,8 @@ def raster_layers(rasters: Rasters, rates: Ramp | None) -> list[MapLayer]:
 
 def _style(file: MapFile, statistics: Statistics, rates: Ramp | None) -> RasterStyle:
     if file.classes:
-        return Classes(tuple(range(1, len(file.classes) + 1)), file.classes, file.palette)
+        labels = tuple(map(class_title, file.classes))
+        return Classes(tuple(range(1, len(labels) + 1)), labels, file.palette)
     fixed: dict[str, RasterStyle | None] = {"shade": Shade(), "veil": Veil(), "erosion": rates}
     fixed["chance"] = Ramp("chance", 0, 1, "")
     if file.group == FACTOR_GROUP:

@@ -8,8 +8,8 @@ from pipeline.export.canvas import FAINT, SERIES, add_axes, new_figure
 
 
 def priority_chart(curve: pd.DataFrame, share_of_area: float, share_of_loss: float) -> Figure:
-    figure = new_figure(3.2, 5.0)
-    axes = add_axes(figure, 0.7, 0.2, 4.0, 2.5)
+    figure = new_figure(3.0)
+    axes = add_axes(figure, 1.9, 0.2, 4.0, 2.3)
     axes.plot([0, 1], [0, 1], "--", color=FAINT, lw=0.8, label="Land taken at random")
     axes.plot(
         curve["share_of_area"],

@@ -1,8 +1,8 @@
 """report.html: one offline file. It lays out stored results and computes none."""
 
-import base64
 import json
 import math
+from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -11,11 +11,20 @@ import jinja2
 import pandas as pd
 from markupsafe import Markup
 
+from pipeline.core.errors import counted, listed
+from pipeline.core.titles import class_title, in_words, title_of
+from pipeline.export.canvas import shortened
+from pipeline.export.pictures import embed
 from pipeline.models import model_title
 from pipeline.planning import scenario_sentences, sediment_sentences, sentences
+from pipeline.store.record import is_same_score
 from pipeline.store.schema import Schema
 
 BULKY = ("sites", "predictions")
+MOST_BYTES = 3_000_000  # so that it can be mailed
+MOST_ROWS = 60  # of a table or a list. The files have the rest.
+MOST_CHARACTERS = 1000  # of any one text
+SIGNIFICANCE = 0.05
 
 
 def write_report(
@@ -25,10 +34,26 @@ def write_report(
     tables: Mapping[str, pd.DataFrame],
     figures: Mapping[str, Path],
 ) -> None:
+    page = _environment().get_template(f"{template}.html.j2")
+    rows = {name: table.to_dict("records") for name, table in tables.items() if name not in BULKY}
+    content = dict(record) | {"record": record, "tables": rows, "figures": figures}
+    # A draft without pictures shows which are wanted, in order, and how much space they can have.
+    wanted: dict[str, str] = defaultdict(str)
+    draft = page.render(content, pictures=wanted)
+    pictures = embed(
+        {name: figures[name] for name in wanted},
+        characters=MOST_BYTES - len(draft.encode()),
+        foremost=next(iter(wanted), ""),
+    )
+    path.write_bytes(page.render(content, pictures=pictures).encode())
+
+
+def _environment() -> jinja2.Environment:
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader("pipeline.export", "templates/report"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
+        finalize=_within_bounds,
         trim_blocks=True,
         lstrip_blocks=True,
     )
@@ -38,18 +63,26 @@ def write_report(
         "rounded": sentences.rounded,
         "ratio": lambda value: like(value, 1),
         "percent": percent,
+        "chance": lambda chance: percent(min(max(chance, 0.001), 0.999)),  # None is certain.
         "p_value": p_value,
         "model": model_title,
-        "embedded": _embedded,
+        "titled": title_of,
+        "in_words": in_words,
+        "class_title": class_title,
+        "counted": counted,
+        "listed": listed,
+        "shortened": shortened,
         "settings": _settings,
     }
-    pages.globals["say"] = sentences
-    pages.globals["say_of_scenarios"] = scenario_sentences
-    pages.globals["say_of_sediment"] = sediment_sentences
-    rows = {name: table.to_dict("records") for name, table in tables.items() if name not in BULKY}
-    page = pages.get_template(f"{template}.html.j2")
-    with path.open("w", encoding="utf-8") as file:
-        file.writelines(page.generate(dict(record), record=record, tables=rows, figures=figures))
+    pages.tests |= {"able_to_differ": _could_differ, "same_score": is_same_score}
+    pages.globals |= {
+        "say": sentences,
+        "say_of_scenarios": scenario_sentences,
+        "say_of_sediment": sediment_sentences,
+        "MOST_ROWS": MOST_ROWS,
+        "SIGNIFICANCE": SIGNIFICANCE,
+    }
+    return pages
 
 
 def number(value: float, digits: int = 3) -> str:
@@ -68,19 +101,30 @@ def like(value: float, typical: float, digits: int = 3) -> str:
 def percent(share: float | None) -> str:
     if share is None or math.isnan(share):
         return "–"
-    return (
-        ("<1%" if share < 0.5 else ">99%")
-        if 0 < share < 0.005 or 0.995 <= share < 1
-        else f"{share:.0%}"
-    )
+    if 0 < share < 0.005:
+        return "<1%"
+    if 0.995 <= share < 1:
+        return ">99%"
+    return f"{share:.0%}"
 
 
 def p_value(value: float) -> str:
-    return "–" if math.isnan(value) else "<0.001" if value < 0.001 else f"{value:.3f}"
+    if math.isnan(value):
+        return "–"
+    return "<0.001" if value < 0.001 else f"{value:.3f}"
 
 
-def _embedded(path: Path) -> Markup:
-    return Markup("data:image/png;base64," + base64.b64encode(path.read_bytes()).decode())
+def _could_differ(pair: Mapping[str, Any]) -> bool:
+    """Whether two classes have enough sites for a Mann-Whitney test ever to tell them apart."""
+    orders = math.comb(pair["count_a"] + pair["count_b"], pair["count_a"])
+    return 2 / orders < SIGNIFICANCE
+
+
+def _within_bounds(value: Any) -> Any:
+    """Cut short any text that would swell the report. Markup is ours, and made of such texts."""
+    if isinstance(value, str) and not isinstance(value, Markup):
+        return shortened(value, MOST_CHARACTERS)
+    return value
 
 
 def _settings(table: Mapping[str, Any]) -> str:

@@ -61,16 +61,17 @@ def write_results(results: Results, folder: OutputFolder, runner: Runner) -> Run
     layers.write_qgis(folder.new, "erosion.qgz", inputs.project.heading, shown, grid)
     proposed = results.new_sites.table[["x", "y"]].to_numpy() if results.new_sites else None
     sketcher = MapSketcher(grid, shown, folder.current, inputs.outline, inputs.sites.xy, proposed)
+    record = _record(results)
+    titles = record.factor_titles
     sketches = chain(
-        erosion_sketches(sketcher, results.decisions.zones, rates.unit),
+        erosion_sketches(sketcher),
         priority_sketches(sketcher, results.decisions.priority),
         scenario_sketches(sketcher, results.decisions.summary.what_if, rates.unit),
-        study_sketches(sketcher, results.study, rates) if results.study else (),
+        study_sketches(sketcher, results.study, rates, titles) if results.study else (),
         evidence_sketches(sketcher, results.evidence, rates.unit) if results.evidence else (),
         period_sketches(inputs.tables.get("periods"), rates.unit),
         factor_sketches(sketcher),
     )
-    record = _record(results)
     write_documents("run", record, results.tables, sketches, folder, runner)
     return record
 
@@ -92,6 +93,7 @@ def _record(results: Results) -> RunRecord:
             "findings": results.evidence.findings if results.evidence else None,
             "map": results.decisions.summary,
             "rasters": results.maps.rasters.files,
+            "factor_titles": {column.name: column.title for column in inputs.sites.columns},
         }
     )
 

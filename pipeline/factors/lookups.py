@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from pipeline.core.errors import InputError, listed
-from pipeline.factors.polygons import GAP
+from pipeline.core.titles import GAP
 from pipeline.formats.labels import label_key
 from pipeline.formats.table import Table
 

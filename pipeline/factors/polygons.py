@@ -8,6 +8,7 @@ import shapely
 from pipeline.core.errors import InputError, counted, listed
 from pipeline.core.kernels.polygons import Polygons
 from pipeline.core.limits import within_limit
+from pipeline.core.titles import GAP
 from pipeline.factors.base import Factor
 from pipeline.factors.context import Context
 from pipeline.factors.fill_codes import refuse_fill_code_in
@@ -21,7 +22,6 @@ from pipeline.formats.summary import Summary, value_range
 from pipeline.formats.table import Table
 from pipeline.terrain.area import read_polygons
 
-GAP = "(none)"  # the class of places in no polygon, or in one whose value is blank
 FULL_COVER = 0.99  # A layer that covers less of the watershed than this gets a note.
 
 

@@ -7,6 +7,7 @@ from itertools import compress
 import numpy as np
 
 from pipeline.core.period import Period
+from pipeline.core.titles import title_of
 from pipeline.factors.base import labels_by_value
 
 
@@ -20,6 +21,11 @@ class Column:
     mapped: bool  # whether it is known away from the sites too
     classes: tuple[str, ...] | None = None  # of a number in classes
     shares: tuple[float, ...] | None = None  # of the land, for each level of a survey category
+
+    @property
+    def title(self) -> str:
+        """The name as readers see it, with the unit."""
+        return title_of(self.name, self.unit)
 
     @property
     def labels(self) -> tuple[str, ...] | None:

@@ -7,11 +7,12 @@ from pipeline.core.errors import InputError
 from pipeline.core.kernels.polygons import Polygons
 from pipeline.core.limits import within_limit
 from pipeline.core.names import file_stem
+from pipeline.core.titles import GAP
 from pipeline.factors.base import Factor
 from pipeline.factors.context import Context
 from pipeline.factors.derived_layer import DerivedLayer
 from pipeline.factors.kind import FactorSettings
-from pipeline.factors.polygons import GAP, PolygonValues
+from pipeline.factors.polygons import PolygonValues
 from pipeline.factors.site_table import Sites
 from pipeline.terrain.catchments import sub_watersheds
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pipeline.core.errors import InputError, counted
+from pipeline.core.titles import GAP
 from pipeline.factors.base import Factor, ValuesAt
 from pipeline.factors.context import Context
 from pipeline.factors.layer_source import LayerSource
 from pipeline.factors.lookups import by_level
 from pipeline.factors.places import Places
-from pipeline.factors.polygons import GAP
 from pipeline.factors.site_join import places_of
 from pipeline.field.pins import Pins
 from pipeline.formats.labels import label_key

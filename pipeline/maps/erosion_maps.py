@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipeline.core.names import distinct_stems
+from pipeline.core.titles import in_words
 from pipeline.factors.places import Places
 from pipeline.factors.site_table import Sites
 from pipeline.maps.cell_model import CellModel
@@ -99,7 +100,7 @@ def _survey_level_files(sites: Sites) -> list[MapFile]:
     return [
         MapFile(
             path=f"maps/erosion_if_{stem}.tif",
-            title=f"If {factor} is {level}",
+            title=f"If {in_words(factor)} is {level}",
             group=SCENARIO_GROUP,
             palette="erosion",
             unit=sites.unit,

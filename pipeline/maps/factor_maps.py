@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipeline.core.names import file_stem
+from pipeline.core.titles import title_of
 from pipeline.factors.base import Factor
 from pipeline.factors.places import Places
 from pipeline.maps.drawing import Drawing, Drawn, MapFile
@@ -64,7 +65,8 @@ def factor_maps(factors: Mapping[str, Factor]) -> list[FactorMap]:
         if factor.at:
             classes = factor.levels or factor.classes
             path = factor_path(name)
-            file = MapFile(path, name, FACTOR_GROUP, factor.palette, factor.unit, classes)
+            title = title_of(name, factor.unit)
+            file = MapFile(path, title, FACTOR_GROUP, factor.palette, factor.unit, classes)
             maps.append(FactorMap.of(file, factor))
     return maps
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pipeline.core.names import file_stem
+from pipeline.core.titles import title_of
 from pipeline.factors.base import Factor
 from pipeline.factors.places import Places
 from pipeline.factors.site_table import Column
@@ -105,7 +106,9 @@ class ScenarioMap(Drawing):
     @property
     def files(self) -> list[MapFile]:
         unit = self.model.present.predictor.sites.unit
-        return [MapFile(scenario_path(self.name), self.name, WHAT_IF_GROUP, "erosion", unit)]
+        return [
+            MapFile(scenario_path(self.name), title_of(self.name), WHAT_IF_GROUP, "erosion", unit)
+        ]
 
     @property
     def totals_file(self) -> str:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from pipeline.core.titles import class_title
 from pipeline.models.base import Model, State, StoredState
 from pipeline.models.checks import check_count, check_not_negative
 
@@ -155,7 +156,9 @@ class Tree(Model):
             gets_here = possible.get(column, np.ones_like(is_below))
             possible_below[column] = gets_here & is_below
             possible_above[column] = gets_here & ~is_below
-            chosen = [str(labels[level]) for level in np.flatnonzero(possible_below[column])]
+            chosen = [
+                class_title(str(labels[level])) for level in np.flatnonzero(possible_below[column])
+            ]
             question = f"{names[column]} = {', '.join(chosen)}"
         left = self._describe(fork.below, names, possible_below)
         right = self._describe(fork.above, names, possible_above)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from pipeline.core.titles import in_words
 from pipeline.factors.site_table import Column, Sites
 from pipeline.maps.sampling import SampledCells
 from pipeline.maps.scenario_maps import MOST_UNSEEN, ScenarioSums, ScenarioTotals, scenario_path
@@ -117,12 +118,13 @@ class Present:
             share = sums.share_made_unlike[row]
             return f"cannot say: it makes {share:.0%} of the land that it changes unlike any site"
         column = columns[shares.argmax()]
+        name = in_words(column.name)
         where = f"on {shares.max():.0%} of the land where it changes"
         if column.labels:
-            return f"cannot say: {column.name} now has a class that no site has {where}"
+            return f"cannot say: {name} now has a class that no site has {where}"
         at_sites = self.sites.values[:, self.sites.names.index(column.name)]
         seen = f"{span(at_sites.min(), at_sites.max())} {column.unit}".strip()
-        return f"cannot say: {column.name} is beyond the sites' range ({seen}) {where}"
+        return f"cannot say: {name} is beyond the sites' range ({seen}) {where}"
 
 
 def paired_errors(errors: RateErrors, before: SampledCells, after: SampledCells) -> np.ndarray:

@@ -1,7 +1,7 @@
 """What reaches the streams in words, the same in the terminal and the report."""
 
 from pipeline.core.errors import counted
-from pipeline.planning.sentences import rounded, time_of_tonnes
+from pipeline.planning.sentences import rounded, span, time_of_tonnes
 from pipeline.store.record import ExportSummary, RunRecord
 
 DIGITS = 2  # An export is never known to more.
@@ -31,17 +31,8 @@ def to_streams(run: RunRecord) -> list[str]:
     return sentences
 
 
-def export_changes(run: RunRecord) -> list[str]:
-    """Return a line for each scenario that gets an answer."""
-    changes = run.map.sediment.changes if run.map.sediment else {}
-    return [
-        f"{name}: what the streams get changes by {_tonnes(run, change)}."
-        for name, change in changes.items()
-    ]
-
-
 def _tonnes(run: RunRecord, export: ExportSummary) -> str:
-    ends = f"{rounded(export.low, DIGITS)} to {rounded(export.high, DIGITS)}"
+    ends = span(export.low, export.high, DIGITS)
     when = time_of_tonnes(run)
     if export.tonnes is None:
         return f"{ends} tonnes {when}"

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from pipeline.core.errors import listed
+from pipeline.core.titles import in_words
 from pipeline.factors.site_table import Sites
 from pipeline.inputs.loading import Inputs
 from pipeline.maps.erosion_maps import (
@@ -20,7 +21,13 @@ from pipeline.maps.mapping import Maps
 from pipeline.models.trained.map_model import unknown_shares
 from pipeline.planning.priority import PriorityLand
 from pipeline.store.model_file import TrainedModel
-from pipeline.store.record import MapSummary, PrioritySummary, ScenarioSummary, SedimentSummary
+from pipeline.store.record import (
+    Caution,
+    MapSummary,
+    PrioritySummary,
+    ScenarioSummary,
+    SedimentSummary,
+)
 
 
 def summarise_map(
@@ -91,36 +98,39 @@ def _survey_shares(sites: Sites) -> dict[str, dict[str, float]]:
     return found
 
 
-def _cautions(sites: Sites, maps: Maps) -> Iterator[str]:
+def _cautions(sites: Sites, maps: Maps) -> Iterator[Caution]:
     if sites.period and not sites.period.is_annual:
-        yield (
+        text = (
             "The period covers under eleven months of the calendar, so it gives no annual loss. "
             f"The rates say how fast soil moved in its {sites.period.days:,} days: multiply by "
             f"{sites.period.years:.2g} for the depth that was lost."
         )
+        yield Caution(about="total", text=text)
     applicability = maps.rasters.statistics[APPLICABILITY]
     applicable = applicability.mean
     under_sea = maps.erosion.cells_under_sea / applicability.count
     if under_sea > 0.01:
-        yield (
+        text = (
             f"{under_sea:.0%} of the map lies below sea level, where no site does. If that is sea, "
             "leave it out of the totals with a boundary or a mask."
         )
+        yield Caution(about="total", text=text)
     cut_off = maps.erosion.cells_cut_off / applicability.count
     if cut_off > 0.001:
-        yield (
+        text = (
             f"{cut_off:.1%} of the map may be fed by water from beyond the DEM, so its flow area "
             "may be too low. It is marked as unlike the sites. Use a DEM that holds the whole "
             "catchment."
         )
+        yield Caution(about="trust", text=text)
     if applicable < (1 - under_sea) / 2:
-        caution = (
+        text = (
             f"Only {applicable:.0%} of the map is like the pin sites. Elsewhere its rates, and so "
             "its totals, have not been tested."
         )
         if beyond := _factors_beyond_sites(sites, maps):
-            caution += f" The map's mean is outside the sites' range in {listed(beyond)}."
-        yield caution
+            text += f" The map's mean is outside the sites' range in {listed(beyond)}."
+        yield Caution(about="total", text=text)
 
 
 def _factors_beyond_sites(sites: Sites, maps: Maps) -> list[str]:
@@ -130,5 +140,5 @@ def _factors_beyond_sites(sites: Sites, maps: Maps) -> list[str]:
         if column.mapped and not column.levels:
             mean = maps.rasters.statistics[factor_path(column.name)].mean
             if not values.min() <= mean <= values.max():
-                names.append(column.name)
+                names.append(in_words(column.name))
     return names

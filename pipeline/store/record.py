@@ -4,11 +4,12 @@ This file loads no heavy library, so that a rerun with nothing to do ends at onc
 """
 
 import json
+import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from pipeline.core.errors import InputError
 from pipeline.core.period import Period
@@ -16,6 +17,9 @@ from pipeline.store.digests import Digests
 from pipeline.store.schema import FORMAT, Schema, as_json
 
 RECORD_FILE = "run.json"
+# What a caution is about: the map's whole pattern, how much soil is lost, where to act first, or
+# how far to trust the rest.
+Subject = Literal["map", "total", "priority", "trust"]
 
 
 class Request(Schema):
@@ -85,8 +89,26 @@ class Scores(Schema):
     nse: float
 
 
+def is_same_score(first: float, second: float) -> bool:
+    """Whether two scores differ by less than any table would show."""
+    return math.isclose(first, second, rel_tol=1e-4)
+
+
 class MapScores(Scores):
     coverage: float  # the share of those sites that lie inside the 90% interval
+
+
+class Caution(Schema):
+    """Something that could change a decision. It is shown beside the answer that it is about."""
+
+    about: Subject
+    text: str
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, stored: Any) -> Any:
+        """Format 1 holds only the text, and showed it above the whole map."""
+        return {"about": "map", "text": stored} if isinstance(stored, str) else stored
 
 
 class Skill(Schema):
@@ -94,7 +116,12 @@ class Skill(Schema):
 
     repeated: MapScores
     spatial: MapScores
-    cautions: list[str]
+    cautions: list[Caution]
+
+    @property
+    def is_shown(self) -> bool:
+        """Whether the map was shown to tell fast ground from slow."""
+        return all(caution.about != "map" for caution in self.cautions)
 
 
 class Driver(Schema):
@@ -121,9 +148,16 @@ class Findings(Schema):
     measured: tuple[float, float, float]  # least, mean and greatest
     best: str
     scores: dict[str, Scores]  # under repeated cross-validation, the best first
-    cautions: list[str]
+    cautions: list[Caution]
     drivers: list[Driver] = Field(default_factory=list)
     clustering: Clustering | None = None
+
+    def distinct_scores(self, map_model: str) -> dict[str, Scores]:
+        """The scores, without the map's own where they only repeat those of its model."""
+        scores = dict(self.scores)
+        if is_same_score(scores["map"].rmse, scores[map_model].rmse):
+            del scores["map"]
+        return scores
 
 
 class PrioritySummary(Schema):
@@ -177,7 +211,7 @@ class MapSummary(Schema):
 
     model: str
     skill: Skill
-    cautions: list[str]
+    cautions: list[Caution]
     surveyed: list[str]  # factors that are known only at the sites
     assumed: dict[str, dict[str, float]]  # for each survey category, its levels' shares
     area_km2: float
@@ -198,6 +232,11 @@ class MapSummary(Schema):
     what_if: list[ScenarioSummary] = Field(default_factory=list)
     sediment: SedimentSummary | None = None
 
+    @property
+    def tonnes(self) -> float | None:
+        """Of a year, or of a shorter period."""
+        return self.tonnes_period if self.tonnes_yr is None else self.tonnes_yr
+
 
 class BaseRecord(Schema):
     """What the result of any command says."""
@@ -217,6 +256,7 @@ class RunRecord(Provenance, BaseRecord):
     findings: Findings | None = None  # None where an earlier model was applied
     map: MapSummary
     rasters: list[RasterEntry]
+    factor_titles: dict[str, str] = Field(default_factory=dict)  # with their units, by name
 
 
 class PlanRecord(Provenance, BaseRecord):

@@ -41,7 +41,7 @@ def test_a_shuffled_target_with_duplicated_sites_has_no_skill(shed):
         found.tables["metrics"].query("set == 'test' and grouping == 'average'")["nse"].max() < 0.1
     )
     assert found.tables["metrics"].query("set == 'train' and model == 'rf'")["nse"].min() > 0.7
-    assert found.findings.cautions[0].startswith("No model beats the baselines")
+    assert found.findings.cautions[0].text.startswith("No model beats the baselines")
 
 
 def test_the_factors_behind_the_target_are_found(shed):
@@ -97,7 +97,7 @@ def test_spatial_folds_imitate_the_maps_distances():
         (1, 0.99, 1, None),
         (1, 0.99, 3, "Away from"),
         (1.9, 0.7, 1, "than chance"),
-        (2.1, 0.3, 1, "ts). T"),
+        (2.1, 0.3, 1, "sites). These"),
     ],
 )
 def test_cautions(near, wins, far, said):
@@ -108,9 +108,9 @@ def test_cautions(near, wins, far, said):
         ("repeated", "map", 1.5, 1),
     ]
     table = pd.DataFrame(rows, columns=["scheme", "model", "rmse", "wins"])
-    assert cautions(table.assign(nse=-0.02), ["rf"])[0].startswith("No model beats")
+    assert cautions(table.assign(nse=-0.02), ["rf"])[0].text.startswith("No model beats")
     found = cautions(table.assign(nse=0.3), ["rf"])
-    assert [said in text for text in found] == [True] * bool(said)
+    assert [said in caution.text for caution in found] == [True] * bool(said)
 
 
 def test_the_written_tests_and_means_follow_from_the_written_sites(example):

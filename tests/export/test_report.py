@@ -4,17 +4,20 @@ import os
 import re
 import subprocess
 import zipfile
+from functools import partial
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from pipeline.export.report import number
+from pipeline.core.titles import title_of
+from pipeline.export.report import number, write_report
+from pipeline.store.record import Caution
 from tests.builders import box, command, read_table, write_layer
 
 # Runs in a frame of the wanted width, since Chromium's own window cannot be as narrow as a phone.
-MEASURE = """<iframe src="report.html" width="%d" onload="
+MEASURE = """<iframe src="copy.html" width="%d" onload="
   const page = this.contentDocument, root = page.documentElement;
   document.body.textContent = JSON.stringify({
     overflow: root.scrollWidth - root.clientWidth,
@@ -23,32 +26,59 @@ MEASURE = """<iframe src="report.html" width="%d" onload="
     text: page.body.innerText})"></iframe>"""
 
 
-def in_chromium(chromium, report, folder, width):
-    (folder / "report.html").write_bytes(report.read_bytes())  # alone, so it must hold everything
-    (folder / "frame.html").write_text(MEASURE % width)
+SURVEYED = {"kind": "survey", "value": "cover"}
+TICK = 'id="everything"'
+
+
+def run_chromium(chromium, page, *more):
     flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
-    flags += " disable-component-update disable-sync allow-file-access-from-files dump-dom"
+    flags += " disable-component-update disable-sync allow-file-access-from-files"
     if hasattr(os, "geteuid") and os.geteuid() == 0:
         flags += " no-sandbox"
-    words = [f"--{flag}" for flag in flags.split()] + [f"--user-data-dir={folder / 'profile'}"]
-    page = (folder / "frame.html").as_uri()
-    done = subprocess.run([chromium, *words, page], capture_output=True, check=True, timeout=120)
-    return json.loads(html.unescape(re.search("<body>(.*)</body>", done.stdout.decode(), re.S)[1]))
+    words = [f"--{flag}" for flag in [*flags.split(), *more]]
+    words += [f"--user-data-dir={page.parent / 'profile'}", page.as_uri()]
+    return subprocess.run([chromium, *words], capture_output=True, check=True, timeout=120).stdout
+
+
+def copy_alone(report, folder, ticked):
+    """Away from the other files, the report must hold everything."""
+    page = report.read_text("utf-8")
+    copy = folder / "copy.html"
+    copy.write_text(page.replace(TICK, f"{TICK} checked") if ticked else page, "utf-8")
+    return copy
+
+
+def in_chromium(chromium, report, folder, width):
+    copy_alone(report, folder, ticked=True)
+    (folder / "frame.html").write_text(MEASURE % width)
+    dom = run_chromium(chromium, folder / "frame.html", "dump-dom").decode()
+    return json.loads(html.unescape(re.search("<body>(.*)</body>", dom, re.S)[1]))
+
+
+def printed_pages(chromium, report, folder, ticked=False):
+    pdf = folder / "printed.pdf"
+    run_chromium(chromium, copy_alone(report, folder, ticked), f"print-to-pdf={pdf}")
+    return len(re.findall(rb"/Type /Page\b", pdf.read_bytes()))
+
+
+def text_of(page):
+    return html.unescape(re.sub("<[^>]*>", "", page))
 
 
 @pytest.mark.parametrize("width", [360, 1280])
 def test_the_report_shows_whole_in_chromium(example, tool, tmp_path, width):
     page = in_chromium(tool("chromium"), example / "report.html", tmp_path, width)
     assert page["overflow"] == 0
-    assert len(page["images"]) >= len(list((example / "figures").iterdir())) >= 9
-    assert min(page["images"]) >= 1000
+    assert len(page["images"]) >= len(list((example / "figures").glob("*.png"))) >= 9
+    assert min(page["images"]) >= 900
     order = [
         "Synthetic",
-        "Expected error",
-        "What drives it",
+        "Reaching the streams",
+        "Where to act first",
+        "What if",
+        "How far to trust it",
         "Wilcoxon",
         "Inputs",
-        "skipped",
         "Settings",
     ]
     places = [page["text"].index(words) for words in order]
@@ -88,12 +118,115 @@ def test_users_text_stays_text(shed, tool, tmp_path):
     assert set(nasty) <= {element.get("label") for element in project.iter()}
 
 
-def test_no_skill_is_said_in_the_terminal_and_atop_the_report(shed):
+def test_the_example_prints_two_pages_and_the_rest_on_request(example, tool, tmp_path):
+    report = example / "report.html"
+    assert report.stat().st_size <= 3_000_000
+    assert printed_pages(tool("chromium"), report, tmp_path) == 2
+    assert printed_pages(tool("chromium"), report, tmp_path, ticked=True) > 10
+    text = text_of(report.read_text("utf-8"))
+    assert text.lower().count("association") == 1
+    above_settings = text[: text.index("Inputs and settings")]
+    assert "Distance to road (m)" in above_settings
+    assert not re.search("sub_watershed|slope_type|distance_to", above_settings)
+
+
+def crowded(record, tables, count=2000):
+    """The same result with far more of everything, under long names."""
+    names = [f"A long name for number {n} " * 3 for n in range(count)]
+    content = record.model_dump()
+    found = content["map"]
+    (scenario,) = found["what_if"]
+    found["what_if"] = [scenario | {"name": name, "share_applicable": 0.1} for name in names]
+    export = found["sediment"]["export"]
+    found["sediment"]["changes"] = dict.fromkeys(names, export)
+    found["sediment"]["unexplained"] = dict.fromkeys(names, 0.5)
+    subjects = ("total", "total", "total", "priority", "trust")
+    found["cautions"] = [{"about": about, "text": "Take care. " * 20} for about in subjects]
+    found["skill"]["cautions"] = []
+    found["empty_km2"] = dict.fromkeys(names, 1.0)
+    driver = {"factor": names[0], "lowest": (1, names[1]), "highest": (2, names[2])}
+    content["findings"]["drivers"] = [driver | {"tied_to": names}] * 3
+    content["title"] = names[0]
+    content["warnings"] = [name * 100 for name in names]
+    content["understood"] *= count
+    content["settings"]["factors"] |= {name: {"kind": "slope"} for name in names}
+    for table in ("zones", "priority", "categories", "scenario_zones"):
+        tables[table] = tables[table].sample(count, replace=True, random_state=0)
+    tables["zones"] = tables["zones"].assign(zone=names)
+    return type(record).model_validate(content)
+
+
+def test_a_crowded_result_still_has_two_pages_and_three_megabytes(
+    shed, tool, tmp_path, monkeypatch
+):
+    given = []
+    shed.settings["maps"] = {"bulk_density": 1.4}
+    shed.settings["hydrology"] = {"stream_area_km2": 0.02}
+    shed.settings["sediment"] = {"c": 0.1}
+    shed.settings["scenarios"] = {"lower": {"elevation": {"times": 0.999}}}
+    monkeypatch.setattr("pipeline.export.documents.write_report", partial(keep, given))
+    shed.run()
+    record, tables, figures = given
+    noise = tmp_path / "noise.png"  # No picture is harder to make small.
+    Image.fromarray(np.random.default_rng(0).integers(0, 256, (600, 600, 3), "uint8")).save(noise)
+    figures = dict.fromkeys([*figures, *(f"factors_{page}" for page in range(200))], noise)
+    report = tmp_path / "crowded.html"
+    write_report(report, "run", crowded(record, tables), tables, figures)
+    assert 2_000_000 < report.stat().st_size <= 3_000_000
+    assert "1,940 more in tables/zones.csv" in report.read_text("utf-8")
+    assert printed_pages(tool("chromium"), report, tmp_path) == 2
+
+
+def keep(given, path, template, *content):
+    given.extend(content)
+    path.touch()
+
+
+def test_no_skill_does_not_read_as_a_plan(shed):
     shed.pins["rate"] = np.random.default_rng(0).normal(6, 2, 30)
+    shed.settings["scenarios"] = {"lower": {"elevation": {"times": 0.999}}}
     done = command("run", shed.save(), "--out", shed.out)
-    assert "No model beats the baselines" in done.stdout
     page = (shed.out / "report.html").read_text("utf-8")
-    assert page.index("No model beats the baselines") < page.index("<img")
+    brief = page[: page.index(TICK)]
+    for text in (done.stdout, text_of(brief)):
+        assert text.index("No model beats the baselines") < text.index("90% range")
+        assert "cannot say where to act first" in text
+        assert "cannot say what the scenarios would change" in text
+        assert "priority land" not in text
+    assert done.stdout.index("90% range") < done.stdout.index("RMSE")
+
+
+def test_rows_that_say_nothing_are_dropped(shed):
+    shed.pins["cover"] = ["moss", "scree", *["bare"] * 14, *["grass"] * 14]
+    for factors, has_own_row in [({}, False), ({"cover": SURVEYED}, True)]:
+        shed.settings["factors"] = {"elevation": {"kind": "elevation"}} | factors
+        shed.settings["validation"] = {"stratify_by": "cover"} if factors else {}
+        shed.run()
+        page = (shed.out / "report.html").read_text("utf-8")
+        assert ("The erosion map</th>" in page) == has_own_row
+    # One site against 14 can give no p under 2/15.
+    assert len(shed.table("mann_whitney")) == 6
+    assert re.findall(r"<td>(\d+ and \d+)</td>", page) == ["14 and 14"]
+
+
+@pytest.mark.parametrize(
+    ("name", "unit", "title"),
+    [
+        ("sub_watershed", "", "Sub-watershed"),
+        ("distance_to_road", "m", "Distance to road (m)"),
+        ("rain_mm", "mm", "Rain (mm)"),
+        ("mean_ndvi", "", "Mean NDVI"),
+        ("ph", "", "pH"),
+        ("岩性", "", "岩性"),
+        ("_", "", "_"),
+    ],
+)
+def test_titles_are_readable(name, unit, title):
+    assert title_of(name, unit) == title
+
+
+def test_a_caution_of_format_1_is_about_the_whole_map():
+    assert Caution.model_validate("Take care.") == Caution(about="map", text="Take care.")
 
 
 @pytest.mark.figures

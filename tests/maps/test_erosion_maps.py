@@ -166,7 +166,7 @@ def test_levels_become_safe_and_distinct_file_names(shed):
     shed.settings["factors"]["cover"] = {"kind": "survey", "value": "cover"}
     found = sorted(path.name for path in (shed.run().folder / "maps").glob("erosion_if*.tif"))
     assert found == ["erosion_if_a_b.tif", "erosion_if_a_b_2.tif", "erosion_if_裸露.tif"]
-    assert "not a proven effect" in (shed.out / "report.html").read_text("utf-8")
+    assert "not proven effects" in (shed.out / "report.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize(("density", "unit"), [(1400, "mm/yr"), (1.4, "ppm")])
@@ -185,7 +185,7 @@ def test_a_weak_map_model_is_not_hidden_by_a_strong_other(shed):
     inputs = shed.load()
     with Runner() as runner:
         found = run_study(inputs, runner)
-    assert found.findings.cautions[0].startswith("The erosion map does not beat")
+    assert found.findings.cautions[0].text.startswith("The erosion map does not beat")
 
 
 def test_the_sea_floor_is_neither_applicable_nor_proposed(shed):
@@ -197,7 +197,7 @@ def test_the_sea_floor_is_neither_applicable_nor_proposed(shed):
     found = shed.run().record["map"]
     assert not read_raster(shed.out / "maps" / "applicability.tif")[:, 100:].any()
     assert shed.table("new_sites")["x"].max() < 281_000
-    assert found["cautions"][-1].startswith("33% of the map lies below sea level")
+    assert found["cautions"][-1]["text"].startswith("33% of the map lies below sea level")
 
 
 def test_a_map_unlike_its_sites_is_said_to_be_with_the_cause(shed, tmp_path):
@@ -206,8 +206,9 @@ def test_a_map_unlike_its_sites_is_said_to_be_with_the_cause(shed, tmp_path):
     *_, caution = pipeline.apply(shed.out, shed.save(), tmp_path / "b", dem).record["map"][
         "cautions"
     ]
-    assert caution.startswith("Only 0% of the map is like")
-    assert caution.endswith("range in elevation.")
+    assert caution["about"] == "total"
+    assert caution["text"].startswith("Only 0% of the map is like")
+    assert caution["text"].endswith("range in elevation.")
 
 
 def test_the_report_states_the_survey_shares_that_the_map_assumes(shed):

@@ -150,9 +150,9 @@ def test_beyond_the_sites_only_rusle_answers(exact):
     assert np.isnan(totals.loc["works", "rusle_change"])
 
     titles = [raster.title for raster in exact.result.summary.rasters]
-    assert [title for title in titles if "Untested" in title] == ["Untested: wet"]
+    assert [title for title in titles if "Untested" in title] == ["Untested: Wet"]
     report = (exact.out / "report.html").read_text(encoding="utf-8")
-    assert "wet: cannot say" in report
+    assert "Wet:</b> cannot say" in report
     assert report.count("association") == 1
 
 
