@@ -17,7 +17,10 @@ from PIL import Image
 
 WIDTH = 7.5  # Inches, which gives 300 dots an inch in a column of 127 mm.
 DPI = 200
+MM_AN_INCH = 25.4
+POINTS_A_MM = 72 / MM_AN_INCH
 FOOT = 0.13  # Inches below the drawing, for the credit.
+KEYS_A_ROW = 4  # In the legend below a figure.
 INK = "#222222"
 FAINT = "#9a9a9a"
 SERIES = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")  # Okabe and Ito
@@ -27,8 +30,11 @@ STYLE: dict[Any, Any] = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.linewidth": 0.6,
+    "hatch.linewidth": 0.4,
     "legend.frameon": False,
     "text.parse_math": False,  # A user's $ is a dollar sign.
+    "svg.fonttype": "none",  # Text stays text, which a journal can set in its own font.
+    "svg.hashsalt": "rillmap",  # The same figure gives the same bytes.
 }
 # Matplotlib takes each character from the first of these families that has it.
 FONT_FAMILIES = (
@@ -58,6 +64,10 @@ FONT_FAMILIES = (
     "Noto Sans Devanagari",
     "Noto Sans Ethiopic",
 )
+# The files that a sketch may be saved as, with a place for its name.
+FOR_SCREEN = ("figures/{}.png",)
+FOR_JOURNALS = (*FOR_SCREEN, "figures/{}.svg")
+FOR_PRINT = ("{}.pdf",)
 
 
 @dataclass(frozen=True)
@@ -67,11 +77,12 @@ class Sketch:
     name: str
     draw: Callable[..., Figure]
     data: tuple[Any, ...]
+    files: tuple[str, ...] = FOR_SCREEN
 
     @property
-    def path(self) -> str:
+    def paths(self) -> list[str]:
         """Where the figure goes in the output folder."""
-        return f"figures/{self.name}.png"
+        return [file.format(self.name) for file in self.files]
 
 
 def new_figure(height: float, width: float = WIDTH) -> Figure:
@@ -86,7 +97,7 @@ def legend_below(figure: Figure, handles: Sequence[Artist]) -> None:
         handles=handles,
         loc="lower center",
         bbox_to_anchor=place,
-        ncols=4,
+        ncols=KEYS_A_ROW,
         borderaxespad=0,
         columnspacing=1.2,
     )
@@ -127,14 +138,25 @@ def house_style() -> Iterator[None]:
         yield
 
 
-def save(sketch: Sketch, credit: str, path: Path) -> None:
-    """Draw a sketch and write it as a PNG file.
+def save(sketch: Sketch, credit: str, *paths: Path) -> None:
+    """Draw a sketch, and write it to each path in the format that its suffix names.
 
     `credit` goes in a corner, so that a figure passed on alone still says what it is of.
     """
     figure = sketch.draw(*sketch.data)
-    corner = (0.995, 0.04 / figure.get_figheight())
-    figure.text(*corner, shortened(credit, 40), ha="right", size=6, color="#777777")
+    if sketch.files != FOR_PRINT:  # A page has a title of its own.
+        corner = (0.995, 0.04 / figure.get_figheight())
+        figure.text(*corner, shortened(credit, 40), ha="right", size=6, color="#777777")
+    for path in paths:
+        if path.suffix == ".png":
+            _save_png(figure, path)
+        else:
+            # Without a date, the same figure gives the same bytes.
+            date_key = "CreationDate" if path.suffix == ".pdf" else "Date"
+            figure.savefig(path, metadata={date_key: None})
+
+
+def _save_png(figure: Figure, path: Path) -> None:
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
     picture = Image.frombuffer("RGBA", canvas.get_width_height(), canvas.buffer_rgba())

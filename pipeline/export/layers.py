@@ -11,10 +11,11 @@ import shapely
 from pipeline.core.grid import Grid
 from pipeline.core.titles import class_title
 from pipeline.export.gpx import write_gpx
-from pipeline.export.qgis import MapLayer, write_project, write_qml
-from pipeline.export.styles import Classes, Dots, Lines, Outline, Ramp, RasterStyle, Shade, Veil
+from pipeline.export.map_layer import Features, MapLayer
+from pipeline.export.page import Page
+from pipeline.export.qgis import write_project, write_qml
+from pipeline.export.styles import Classes, Dots, Mask, Outline, Ramp, RasterStyle, Shade
 from pipeline.export.vectors import write_layer
-from pipeline.factors.derived_layer import DerivedLayer
 from pipeline.maps.blocks import Statistics
 from pipeline.maps.drawing import MapFile
 from pipeline.maps.factor_maps import FACTOR_GROUP
@@ -23,6 +24,9 @@ from pipeline.planning.new_sites import NewSites
 from pipeline.planning.priority import PriorityLand
 
 PathOf = Callable[[str], Path]
+
+PRIORITY_LAND = "priority.gpkg"
+PRIORITY = Outline(0.24, "#000000", label="rank", ranks_shown=10)
 
 
 def erosion_ramp(measured: np.ndarray, unit: str) -> Ramp:
@@ -37,16 +41,17 @@ def raster_layers(rasters: Rasters, rates: Ramp | None) -> list[MapLayer]:
     layers = []
     for index, file in enumerate(rasters.files):
         style = _style(file, rasters.statistics[file.path], rates)
-        shown = index == 0 or isinstance(style, Shade | Veil)
+        shown = index == 0 or isinstance(style, Shade)
         layers.append(MapLayer(file.path, file.title, file.group, style, shown))
-    return sorted(layers, key=lambda layer: not isinstance(layer.style, Veil))
+    # A mask must lie above the maps that it is to grey.
+    return sorted(layers, key=lambda layer: not isinstance(layer.style, Mask))
 
 
 def _style(file: MapFile, statistics: Statistics, rates: Ramp | None) -> RasterStyle:
     if file.classes:
         labels = tuple(map(class_title, file.classes))
         return Classes(tuple(range(1, len(labels) + 1)), labels, file.palette)
-    fixed: dict[str, RasterStyle | None] = {"shade": Shade(), "veil": Veil(), "erosion": rates}
+    fixed: dict[str, RasterStyle | None] = {"shade": Shade(), "mask": Mask(), "erosion": rates}
     fixed["chance"] = Ramp("chance", 0, 1, "")
     if file.group == FACTOR_GROUP:
         fixed.pop("erosion")
@@ -72,7 +77,8 @@ def write_points(path: Path, table: pd.DataFrame, grid: Grid) -> None:
 
 def site_layer(path_of: PathOf, table: pd.DataFrame, grid: Grid, rates: Ramp) -> MapLayer:
     write_points(path_of("sites.gpkg"), table, grid)
-    return MapLayer("sites.gpkg", "Pin sites", "", Dots("measured", rates), visible=True)
+    features = Features(shapely.points(table["x"], table["y"]), table["measured"].to_numpy())
+    return MapLayer("sites.gpkg", "Pin sites", "", Dots("measured", rates), True, features)
 
 
 def new_site_layer(path_of: PathOf, sites: NewSites, grid: Grid) -> MapLayer:
@@ -85,24 +91,25 @@ def new_site_layer(path_of: PathOf, sites: NewSites, grid: Grid) -> MapLayer:
 
 def priority_layer(path_of: PathOf, land: PriorityLand, grid: Grid) -> MapLayer:
     columns = {str(name): land.table[name].to_numpy() for name in land.table}
-    write_layer(path_of("priority.gpkg"), list(land.geometry), columns, grid.crs)
-    return MapLayer("priority.gpkg", "Priority land", "", Outline(0.35, "rank"), visible=True)
+    write_layer(path_of(PRIORITY_LAND), list(land.geometry), columns, grid.crs)
+    features = Features(land.geometry, columns["rank"])
+    return MapLayer(PRIORITY_LAND, "Priority land, by rank", "", PRIORITY, True, features)
 
 
 def boundary_layer(path_of: PathOf, outline: np.ndarray, grid: Grid) -> MapLayer:
     write_layer(path_of("boundary.gpkg"), list(outline), {}, grid.crs)
-    return MapLayer("boundary.gpkg", "Watershed", "", Outline(), visible=True)
-
-
-def derived_layer(path_of: PathOf, derived: DerivedLayer, grid: Grid) -> MapLayer:
-    write_layer(path_of(derived.path), list(derived.geometry), derived.columns, grid.crs)
-    style = Lines() if shapely.get_dimensions(derived.geometry[0]) == 1 else Outline(0.25, "name")
-    return MapLayer(derived.path, derived.title, "Hydrology", style, visible=True)
+    return MapLayer("boundary.gpkg", "Watershed", "", Outline(), True, Features(outline))
 
 
 def write_qgis(
-    path_of: PathOf, name: str, title: str, layers: Sequence[MapLayer], grid: Grid
+    path_of: PathOf,
+    name: str,
+    title: str,
+    layers: Sequence[MapLayer],
+    grid: Grid,
+    page: Page | None = None,
 ) -> None:
+    """Write the project, and a style beside each of its layers."""
     for layer in layers:
         write_qml(path_of(str(PurePosixPath(layer.path).with_suffix(".qml"))), layer.style)
-    write_project(path_of(name), title, layers, grid)
+    write_project(path_of(name), title, layers, grid, page)

@@ -3,30 +3,39 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.backend_bases import RendererBase
 from matplotlib.collections import LineCollection
-from matplotlib.colors import LinearSegmentedColormap, to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator
-from PIL import Image, ImageChops
 
 from pipeline.core.grid import Grid
-from pipeline.export.canvas import DPI, INK, WIDTH, add_axes, legend_below, new_figure, shortened
-from pipeline.export.styles import Classes, Dots, Outline, Ramp, Shade, Veil
+from pipeline.export.canvas import (
+    DPI,
+    INK,
+    KEYS_A_ROW,
+    WIDTH,
+    add_axes,
+    legend_below,
+    new_figure,
+    shortened,
+)
+from pipeline.export.map_layer import MapLayer
+from pipeline.export.page import round_down
+from pipeline.export.raster_drawing import colour_map, draw_raster, round_ticks
+from pipeline.export.styles import Classes, Dots, Outline, Ramp
+from pipeline.export.vector_drawing import draw_layers, legend_key
 
 TITLE = 0.3  # Inches above a map.
 SCALE = 0.22  # Inches below a map, for its scale bar.
 GAP = 0.15  # Inches beside a map.
 SINGLE = 5.4  # Inches across a figure of one map, which the report shows beside text.
 MOST_KEYS = 12
-HATCH = "#777777"
+KEY_ROW = 0.18  # Inches.
 
 
 @dataclass(frozen=True)
@@ -36,7 +45,7 @@ class Panel:
     title: str
     values: np.ndarray  # a preview of the whole grid
     style: Ramp | Classes
-    veiled: np.ndarray | None = None  # the applicability map's preview
+    overlays: Sequence[MapLayer] = ()  # vector layers, top first
 
 
 @dataclass(frozen=True)
@@ -57,20 +66,20 @@ def map_chart(panels: Sequence[Panel], backdrop: Backdrop, columns: int) -> Figu
     rows = [panels[start : start + columns] for start in range(0, len(panels), columns)]
     legends = [max(map(_legend_height, row)) * (not shared or row is rows[-1]) for row in rows]
     tops = np.cumsum([0, *(TITLE + height + SCALE + legend for legend in legends)])
-    figure = new_figure(tops[-1] + 0.2, slot * columns)
-    pixels = (max(1, round(width * DPI)), max(1, round(height * DPI)))
+    marks = _marks(panels, backdrop)
+    figure = new_figure(tops[-1] + KEY_ROW * math.ceil(len(marks) / KEYS_A_ROW), slot * columns)
     for index, panel in enumerate(panels):
         row, column = divmod(index, columns)
         left = column * slot
         top = tops[row] + TITLE
         axes = add_axes(figure, left + (slot - width) / 2, top, width, height)
-        _draw_map(axes, panel, backdrop, pixels)
+        _draw_map(axes, panel, backdrop)
         axes.set_title(shortened(panel.title, int(slot * 15)), y=1, pad=4)
         if not shared:
             _legend(figure, panel, left + GAP, top + height + SCALE, slot - 2 * GAP)
     if shared:
         _legend(figure, panels[0], slot * columns / 2 - 1.8, tops[-1] - legends[-1], 3.6)
-    legend_below(figure, _marks(panels, backdrop))
+    legend_below(figure, marks)
     return figure
 
 
@@ -82,13 +91,14 @@ def _panel_size(grid: Grid, columns: int) -> tuple[float, float, float]:
     return slot, height / shape, height
 
 
-def _draw_map(axes: Axes, panel: Panel, backdrop: Backdrop, size: tuple[int, int]) -> None:
+def _draw_map(axes: Axes, panel: Panel, backdrop: Backdrop) -> None:
     west, south, east, north = backdrop.grid.bounds
-    axes.add_artist(Pixels(_picture(panel, backdrop.shade, size)))
     axes.set(xlim=(west, east), ylim=(south, north))
     axes.set_axis_off()
+    draw_raster(axes, backdrop.grid, panel.values, panel.style, backdrop.shade)
+    draw_layers(axes, panel.overlays)
     axes.add_collection(LineCollection(backdrop.outline, colors=Outline.colour, lw=0.5), False)
-    dot = min(4.5, max(2.2, size[0] / 220)) * (1 if len(backdrop.sites) < 300 else 0.45)
+    dot = min(4.5, max(2.2, axes.bbox.width / 220)) * (1 if len(backdrop.sites) < 300 else 0.45)
     axes.plot(*backdrop.sites.T, "o", ms=dot, mfc="white", mec=Dots.edge, mew=dot / 7)
     if backdrop.proposed is not None:
         axes.plot(
@@ -100,63 +110,9 @@ def _draw_map(axes: Axes, panel: Panel, backdrop: Backdrop, size: tuple[int, int
     scale_bar(axes, (east - west) * backdrop.grid.unit_m)
 
 
-class Pixels(Artist):
-    """A picture placed as it is. imshow's resampling would take longer than all else in a map."""
-
-    def __init__(self, rgba: np.ndarray) -> None:
-        super().__init__()
-        self.rgba = rgba
-        self.zorder = -1
-
-    def draw(self, renderer: RendererBase) -> None:
-        corner = cast(Axes, self.axes).bbox
-        renderer.draw_image(renderer.new_gc(), round(corner.x0), round(corner.y0), self.rgba[::-1])
-        del self.rgba  # A figure is full of cycles, and would hold it until the collector runs.
-
-
-def _picture(panel: Panel, shade: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """Return the map's RGBA pixels: its colours, darkened by the hillshade."""
-    values = _resized(panel.values, size)
-    style = panel.style
-    if isinstance(style, Ramp):
-        low, high = style.limits
-        table = _colour_map(style)(np.arange(256))
-        index = ((values - low) * (255 / (high - low))).clip(0, 255)
-    else:
-        table = to_rgba_array(style.colours())
-        index = values - style.values[0]
-    # After the colours come their veiled forms, then grey for hatching and white for empty cells.
-    veiled = table + Veil.opacity * (to_rgba_array(Veil.colour) - table)
-    rgba = np.vstack([table, veiled, to_rgba_array(HATCH), np.ones(4)])
-    colours = (255 * rgba).round().astype(np.uint8)
-    if panel.veiled is not None:
-        # Hatched as well, since a pale cell alone could pass for a low rate.
-        outside = _resized(panel.veiled, size) == 0
-        index[outside] += len(table)
-        width, height = size
-        on_diagonal = np.arange(width) % 9 == -np.arange(height)[:, np.newaxis] % 9
-        index[outside & on_diagonal] = 2 * len(table)
-    index[np.isnan(index)] = len(colours) - 1
-    picture = Image.fromarray(colours.take(index.astype(np.int16), axis=0))
-    lit = np.fmin(shade / Shade.level, 1)
-    light = 255 - 255 * Shade.opacity * (1 - _resized(lit, size, Image.Resampling.BILINEAR))
-    return np.asarray(ImageChops.multiply(picture, Image.fromarray(light).convert("RGBA")))
-
-
-def _resized(
-    values: np.ndarray, size: tuple[int, int], method: Image.Resampling = Image.Resampling.NEAREST
-) -> np.ndarray:
-    return np.asarray(Image.fromarray(values).resize(size, method))
-
-
-def _colour_map(ramp: Ramp) -> LinearSegmentedColormap:
-    return LinearSegmentedColormap.from_list("", ramp.colours())
-
-
 def scale_bar(axes: Axes, width_m: float) -> None:
     """Draw a scale bar and north below a map that is `width_m` across."""
-    decade = 10 ** math.floor(math.log10(width_m / 3))
-    length = max(step * decade for step in (1, 2, 5) if step * decade <= width_m / 3)
+    length = round_down(width_m / 3)
     below = -0.09 * DPI / axes.bbox.height
     share = length / width_m
     place: dict[str, Any] = {"transform": axes.transAxes, "clip_on": False, "color": INK}
@@ -220,24 +176,20 @@ def _legend(figure: Figure, panel: Panel, left: float, top: float, width: float)
         return
     low, high = style.limits
     axes = add_axes(figure, left + 0.1, top + 0.03, width - 0.2, 0.08)
-    axes.pcolormesh(np.linspace(low, high, 65), [0, 1], [np.arange(64)], cmap=_colour_map(style))
-    ticks = MaxNLocator(3 if width < 2 else 7, steps=[1, 2, 5, 10]).tick_values(low, high)
-    ticks = [tick for tick in ticks if low <= tick <= high]
-    axes.set_xticks(ticks, [f"{tick:z,.6g}" for tick in ticks], size=7)
+    axes.pcolormesh(np.linspace(low, high, 65), [0, 1], [np.arange(64)], cmap=colour_map(style))
+    axes.set_xticks(*round_ticks(style, 3 if width < 2 else 7), size=7)
     axes.set_yticks([])
     axes.spines[:].set_visible(False)
     axes.set_xlabel(style.unit, size=7, labelpad=1)
 
 
-def _marks(panels: Sequence[Panel], backdrop: Backdrop) -> list[Line2D | Patch]:
+def _marks(panels: Sequence[Panel], backdrop: Backdrop) -> list[Artist]:
+    """Return a legend key for each thing that is drawn over the maps."""
     dot: dict[str, Any] = {"ls": "", "mec": Dots.edge, "mew": 0.6}
-    marks: list[Line2D | Patch] = [
-        Line2D([], [], marker="o", ms=4, mfc="white", label="Pin site", **dot)
-    ]
+    marks: list[Artist] = [Line2D([], [], marker="o", ms=4, mfc="white", label="Pin site", **dot)]
     if backdrop.outline:
         marks.append(Line2D([], [], color=Outline.colour, lw=0.7, label="Watershed"))
     if backdrop.proposed is not None:
         marks.append(Line2D([], [], marker="^", mfc=Dots.colour, label="Proposed site", **dot))
-    if any(panel.veiled is not None for panel in panels):
-        marks.append(Patch(fc=Veil.colour, ec=HATCH, lw=0, hatch="//////", label="Unlike any site"))
-    return marks
+    overlays = dict.fromkeys(layer for panel in panels for layer in panel.overlays)
+    return marks + [legend_key(layer) for layer in overlays]

@@ -2,28 +2,19 @@
 
 import zipfile
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
 import pyproj
 
 from pipeline.core.grid import Bounds, Grid
+from pipeline.export.map_layer import MapLayer
+from pipeline.export.page import Page
 from pipeline.export.qgis_templates import render
 from pipeline.export.styles import RasterStyle, Shade, VectorStyle
 
 VIEW_MARGIN = 0.03  # The share of the grid's longer side that the opening view adds around it.
-
-
-@dataclass(frozen=True)
-class MapLayer:
-    """A file in the grid's CRS, and its place in the project."""
-
-    path: str  # Relative to the project, with forward slashes.
-    title: str
-    group: str  # It is "" for the top level.
-    style: RasterStyle | VectorStyle
-    visible: bool = False
 
 
 def write_qml(path: Path, style: RasterStyle | VectorStyle) -> None:
@@ -31,8 +22,10 @@ def write_qml(path: Path, style: RasterStyle | VectorStyle) -> None:
     path.write_bytes(render("layer.qml", style=style))
 
 
-def write_project(path: Path, title: str, layers: Sequence[MapLayer], grid: Grid) -> None:
-    """Write a .qgz that opens on the grid, with the layers top first.
+def write_project(
+    path: Path, title: str, layers: Sequence[MapLayer], grid: Grid, page: Page | None = None
+) -> None:
+    """Write a .qgz that opens on the grid, with the layers top first and any page as its layout.
 
     A group stands where its first layer does. The hillshade alone may move: see `_shade_on_top`.
     """
@@ -48,6 +41,7 @@ def write_project(path: Path, title: str, layers: Sequence[MapLayer], grid: Grid
         crs=crs,
         epsg=crs.to_epsg(min_confidence=100),
         view=_view(grid),
+        page=page,
     )
     entry = zipfile.ZipInfo(f"{path.stem}.qgs")  # It is dated 1980, so runs give the same bytes.
     entry.create_system = 3  # This says Unix, so that the permissions below are read as such.
@@ -69,7 +63,7 @@ def _branches(layers: Sequence[MapLayer]) -> list[list[MapLayer]]:
 def _shade_on_top(branches: list[list[MapLayer]]) -> list[list[MapLayer]]:
     """Lift the hillshade to just above the other rasters.
 
-    It multiplies whichever map is uppermost, so maps stay opaque and never mix. A custom drawing
+    It shades whichever map is uppermost, so maps stay opaque and never mix. A custom drawing
     order would do the same, but then dragging a layer in the legend would have no effect.
     """
     has_raster = [_has_raster(branch) for branch in branches]

@@ -3,18 +3,18 @@
 import math
 from dataclasses import dataclass
 
-from pipeline.maps.palettes import blend, class_colours
+from pipeline.maps.palettes import EROSION, ORDERED, blend, class_colours
 
 # Ramps run one way in lightness (each half, for "difference"), so they read without colour vision.
-# They come from ColorBrewer (Cynthia Brewer) and viridis, except "terrain".
+# They come from ColorBrewer (Cynthia Brewer) and viridis, except "erosion" and "terrain".
 RAMPS = {
-    "erosion": "#fff7bc #fee391 #fec44f #fe9929 #ec7014 #cc4c02 #993404 #662506",
+    "erosion": EROSION,
     "terrain": "#2f6b4f #5c8a55 #94a562 #c6bb7e #e6d5ae #faf3e6",
     "distance": "#54278f #756bb1 #9e9ac8 #bcbddc #dadaeb #f2f0f7",
     "water": "#eff3ff #c6dbef #9ecae1 #6baed6 #3182bd #08519c",
     "number": "#440154 #46327e #365c8d #277f8e #1fa187 #4ac16d #a0da39 #fde725",
-    "export": "#ffffd9 #fed976 #fd8d3c #e31a1c #800026",
-    "chance": "#feebe2 #fcc5c0 #fa9fb5 #f768a1 #c51b8a #7a0177",
+    "chance": ORDERED,
+    "export": ORDERED,
     "difference": "#2166ac #67a9cf #d1e5f0 #f7f7f7 #fddbc7 #ef8a62 #b2182b",
 }
 
@@ -67,36 +67,51 @@ class Classes:
 
 @dataclass(frozen=True)
 class Shade:
-    """A hillshade from 0 to 254. It darkens only slopes, and lightly, lest they look faster."""
+    """A hillshade from 0 to 254, as a film of black: too thin to pass for a faster rate."""
 
-    level = 180  # of level ground
-    opacity = 0.3
-
-
-@dataclass(frozen=True)
-class Veil:
-    """Pales the cells that are 0 and leaves those that are 1 clear."""
-
-    colour = "#e6e6e6"
-    opacity = 0.7
-    label = "outside the sites' range"
+    level = 180  # of level ground, where the film is clear
+    opacity = 0.12  # in full shadow
 
 
 @dataclass(frozen=True)
-class Outline:
-    """Polygons, unfilled."""
+class Mask:
+    """Greys the cells that are 0 and leaves those that are 1 clear."""
 
-    width_mm: float = 0.6
-    label: str | None = None  # a field
-    colour = "#232323"
+    colour = "#808080"
+    opacity = 0.6
+    label = "unlike the pin sites"
 
 
 @dataclass(frozen=True)
 class Lines:
-    """Streams."""
+    """Lines, which a white casing can set off from the map."""
 
-    width_mm = 0.3
-    colour = "#1f6fb4"
+    width_mm: float = 0.25
+    colour: str = "#1478c8"
+    casing_mm: float = 0  # the width of a white line under it
+    dashed: bool = False
+
+
+@dataclass(frozen=True)
+class Outline(Lines):
+    """Polygons, unfilled, and labelled with the field `label`."""
+
+    width_mm: float = 0.55
+    colour: str = "#707070"
+    label: str | None = None
+    # With this, the labels are ranks. Only so many of the best are shown, each in a dark disc.
+    ranks_shown: int = 0
+
+
+@dataclass(frozen=True)
+class Hatch:
+    """Polygons under sparse diagonal lines, between which the map keeps its colours.
+
+    A dark line in a white casing shows on any colour, and leaves the area about as light as it was.
+    """
+
+    spacing_mm = 1.9
+    line = Lines(0.14, "#202020", casing_mm=0.42)
 
 
 @dataclass(frozen=True)
@@ -108,7 +123,8 @@ class Dots:
     label: str | None = None
     colour = "#56e0f0"  # of a plain marker: far from every erosion colour
     edge = "#1a1a1a"
+    size_mm = 2.2
 
 
-RasterStyle = Ramp | Classes | Shade | Veil
-VectorStyle = Outline | Lines | Dots
+RasterStyle = Ramp | Classes | Shade | Mask
+VectorStyle = Outline | Lines | Hatch | Dots

@@ -8,8 +8,9 @@ import numpy as np
 
 # ColorBrewer's YlGnBu (Cynthia Brewer), which runs one way in lightness.
 ORDERED = "#ffffcc #c7e9b4 #7fcdbb #41b6c4 #1d91c0 #225ea8 #0c2c84"
-# ColorBrewer's YlOrRd.
-SEVERITY = "#ffffb2 #fecc5c #fd8d3c #f03b20 #bd0026"
+# The hue turns steadily from yellow through red to violet, and a shadow cannot change a hue.
+# The lightness and the yellowness fall steadily too, so that colour-blind readers can order it.
+EROSION = "#f3f62e #fecc5c #fba06c #ec7977 #cf5485 #a43793 #6f2596 #321a88"
 # Paul Tol's "muted" scheme.
 CATEGORIES = "#88ccee #cc6677 #ddcc77 #117733 #332288 #aa4499 #44aa99 #999933 #882255 #dddddd"
 # Flat, then N to NW: dark in the north and light in the south, warm east and cool west.
@@ -18,7 +19,7 @@ ASPECTS = "#b0b0b0 #4a3366 #9c4558 #d9803f #efc575 #f5f0d0 #a5d3e0 #5a9fd0 #4463
 
 def class_colours(palette: str, count: int) -> list[str]:
     """Return a colour for each class, from the palette of that name."""
-    if ramp := {"ordered": ORDERED, "severity": SEVERITY}.get(palette):
+    if ramp := {"ordered": ORDERED, "severity": EROSION}.get(palette):
         return [blend(ramp.split(), share) for share in np.linspace(0, 1, count)]
     scheme = {"category": CATEGORIES, "aspect": ASPECTS}[palette]
     colours = scheme.split()[:count]

@@ -39,12 +39,18 @@ class Seen:
         return self.pixels[int(row), int(col)].tolist()
 
 
-def probe(*files, png, show=()):
-    """Open a .qgz, or layer files top first, and draw what is visible or the titles in `show`."""
+def probe(*files, png, show=(), pdf=None):
+    """Open a .qgz, or layer files top first, and draw what is visible or the titles in `show`.
+
+    With `pdf`, the project's layout is exported there.
+    """
     if not has_qgis():
         stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
         stop(f"{PYTHON} has no QGIS: install python3-qgis and qgis-providers, or set QGIS_PYTHON")
-    done = run_python(SCRIPT, *files, png, *(f"--show={title}" for title in show))
+    options = [f"--show={title}" for title in show]
+    if pdf:
+        options.append(f"--pdf={pdf}")
+    done = run_python(SCRIPT, *files, png, *options)
     assert done.returncode == 0, f"QGIS exited with {done.returncode}: {done.stderr}"
     return Seen(json.loads(done.stdout.splitlines()[-1]), Path(png))
 

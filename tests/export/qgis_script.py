@@ -114,6 +114,20 @@ def draw_legend(root, path):
     view.grab().save(str(path))
 
 
+def export_layout(project, path):
+    """Export the print layout as a PDF with its text kept, and say where its items stand."""
+    (layout,) = project.layoutManager().printLayouts()
+    settings = core.QgsLayoutExporter.PdfExportSettings()
+    settings.textRenderFormat = core.QgsRenderContext.TextFormatAlwaysText
+    result = core.QgsLayoutExporter(layout).exportToPdf(str(path), settings)
+    items = [item for item in layout.items() if isinstance(item, core.QgsLayoutItem)]
+    return {
+        "exported": result == core.QgsLayoutExporter.ExportResult.Success,
+        "scale": layout.itemById("Map").scale(),
+        "boxes": {item.id(): item.sceneBoundingRect().getCoords() for item in items},
+    }
+
+
 def inspect(arguments):
     project = core.QgsProject.instance()
     root = project.layerTreeRoot()
@@ -142,6 +156,8 @@ def inspect(arguments):
         node.setExpanded(node.name() in arguments.show)
     found.update(draw_map(root, canvas, arguments.png))
     draw_legend(root, arguments.png.with_suffix(".legend.png"))
+    if arguments.pdf:
+        found["layout"] = export_layout(project, arguments.pdf)
     project.crsChanged.disconnect()  # frees the canvas, which must not outlive QGIS
     project.clear()
     return found
@@ -152,6 +168,7 @@ def main():
     parser.add_argument("files", nargs="+", type=Path)
     parser.add_argument("png", type=Path, help="the legend goes beside it, as NAME.legend.png")
     parser.add_argument("--show", action="append", help="draw only the layers of these titles")
+    parser.add_argument("--pdf", type=Path, help="export the print layout to this file")
     arguments = parser.parse_args()
     application = core.QgsApplication([], True)
     application.initQgis()

@@ -13,8 +13,9 @@ import rasterio
 import shapely
 
 from pipeline.core.grid import Grid
-from pipeline.export.qgis import MapLayer, write_project, write_qml
-from pipeline.export.styles import RAMPS, Classes, Dots, Lines, Outline, Ramp, Shade, Veil
+from pipeline.export.map_layer import MapLayer
+from pipeline.export.qgis import write_project, write_qml
+from pipeline.export.styles import RAMPS, Classes, Dots, Lines, Mask, Outline, Ramp, Shade
 from pipeline.export.vectors import write_layer
 from tests.export.qgis_probe import probe
 
@@ -30,7 +31,7 @@ LAYERS = [
     MapLayer("new.gpkg", "New sites", "", Dots(), True),
     MapLayer("streams.gpkg", "Streams", "", Lines(), True),
     MapLayer("boundary.gpkg", "Boundary", "", Outline(1.5), True),
-    MapLayer("maps/veil.tif", "Veil", "Maps", Veil()),
+    MapLayer("maps/mask.tif", "Mask", "Maps", Mask()),
     MapLayer("maps/erosion.tif", "Erosion", "Maps", EROSION, True),
     MapLayer("maps/zero.tif", "Zero", "Maps", Ramp("water", 0, 0, "")),
     MapLayer("factors/岩 & rock.tif", AWKWARD, "<Factors> & 因子", ROCKS),
@@ -59,7 +60,7 @@ def write_layers(folder):
     """Values change by column. The top row is for vectors, and the bottom one is in shadow."""
     write_raster(folder / "maps/erosion.tif", [-5, 2, 7, 12, 99, -9999], "float32", -9999)
     write_raster(folder / "maps/zero.tif", 0, "float32", -9999)
-    write_raster(folder / "maps/veil.tif", [1, 1, 1, 0, 1, 255], "uint8", 255)
+    write_raster(folder / "maps/mask.tif", [1, 1, 1, 0, 1, 255], "uint8", 255)
     write_raster(folder / "factors/岩 & rock.tif", [1, 2, 7, 7, 7, 255], "uint8", 255)
     write_raster(folder / "shade.tif", [[254], [254], [254], [0]], "uint8", 255)
     columns = {FIELD: np.array([-40, 7.5, 500]), "站 name": np.array(["S1", "<b>", "[% 2 %]"])}
@@ -104,8 +105,8 @@ def test_layers_keep_their_order_but_the_hillshade_rises_above_the_maps(opened):
         ("", "New sites", "singleSymbol"),
         ("", "Streams", "singleSymbol"),
         ("", "Boundary", "singleSymbol"),
-        ("", "Relief", "singlebandgray"),
-        ("Maps", "Veil", "paletted"),
+        ("", "Relief", "singlebandpseudocolor"),
+        ("Maps", "Mask", "paletted"),
         ("Maps", "Erosion", "singlebandpseudocolor"),
         ("Maps", "Zero", "singlebandpseudocolor"),
         ("<Factors> & 因子", AWKWARD, "paletted"),
@@ -158,7 +159,7 @@ def test_a_ramp_draws_its_colours_and_holds_them_beyond_its_ends(opened):
 
 def test_shadow_darkens_a_map_and_keeps_its_hue(opened):
     lit, shaded = (np.array(opened.colour_at(*centre(2, row))) for row in (1, 3))
-    assert shaded == pytest.approx(0.7 * lit, abs=4)
+    assert shaded == pytest.approx(0.88 * lit, abs=4)
 
 
 def test_a_second_map_does_not_mix_with_the_first(folder, tmp_path):
@@ -196,13 +197,13 @@ def test_a_file_opened_alone_has_the_projects_style(folder, opened, tmp_path):
             assert seen.get(key) == opened.layers[layer.title].get(key)
 
 
-def test_classes_and_the_veil(folder, tmp_path):
-    seen = probe(folder / "maps/veil.tif", folder / "factors/岩 & rock.tif", png=tmp_path / "a.png")
+def test_classes_and_the_mask(folder, tmp_path):
+    seen = probe(folder / "maps/mask.tif", folder / "factors/岩 & rock.tif", png=tmp_path / "a.png")
     drawn = [seen.colour_at(*centre(col, 1)) for col in range(6)]
     assert drawn[:3] == [*map(rgb, ROCKS.colours())]
-    assert drawn[3] == pytest.approx(0.3 * np.array(drawn[2]) + 0.7 * 230, abs=3)
+    assert drawn[3] == pytest.approx(0.4 * np.array(drawn[2]) + 0.6 * 128, abs=3)
     assert drawn[5] == WHITE
-    assert seen.layers["veil"]["labels"] == ["outside the sites' range"]
+    assert seen.layers["mask"]["labels"] == ["unlike the pin sites"]
 
 
 def test_the_same_arguments_give_the_same_bytes(tmp_path, monkeypatch):
