@@ -174,3 +174,9 @@ def command(*arguments, **options):
     """The real command, in a process of its own."""
     words = [sys.executable, "-m", "pipeline", *map(str, arguments)]
     return subprocess.run(words, capture_output=True, encoding="utf-8", check=False, **options)
+
+
+def save_nothing(sketch, credit, *paths):
+    """Stands in for the saving of a figure, and leaves its files empty."""
+    for path in paths:
+        path.touch()

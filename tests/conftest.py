@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import pipeline
-from tests.builders import Watershed
+from tests.builders import Watershed, save_nothing
 
 ROOT = Path(__file__).parent.parent
 gc.set_threshold(200_000, 20, 100)  # as the command does
@@ -24,7 +24,7 @@ def shared_data():
 def shed(tmp_path, monkeypatch, request):
     """Figures take most of a small run's time, so only tests marked `figures` draw them."""
     if not request.node.get_closest_marker("figures"):
-        monkeypatch.setattr("pipeline.export.documents.save", lambda *given: given[-1].touch())
+        monkeypatch.setattr("pipeline.export.documents.save", save_nothing)
     return Watershed(tmp_path)
 
 

@@ -105,9 +105,9 @@ def test_every_output_is_described(example):
     described = text("outputs.md")
     for name in contents(example):
         folder, _, file = name.rpartition("/")
-        pattern = file.startswith(("idw_", "erosion_if_", "scenario_roadside")) or file.endswith(
-            ".qml"
-        )
+        pattern = file.startswith(
+            ("idw_", "features_", "erosion_if_", "scenario_roadside")
+        ) or file.endswith(".qml")
         assert pattern or folder in ("factors", "figures", "model") or file in described, name
 
 

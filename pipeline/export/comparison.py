@@ -4,7 +4,8 @@ from pipeline.core.runner import Runner
 from pipeline.export import layers
 from pipeline.export.documents import write_documents
 from pipeline.export.figures import MapSketcher
-from pipeline.export.qgis import MapLayer
+from pipeline.export.map_layer import MapLayer
+from pipeline.export.overlays import EXTRAPOLATION, extrapolation_layers
 from pipeline.export.styles import Dots
 from pipeline.maps.blocks import Statistics
 from pipeline.maps.erosion_maps import APPLICABILITY, EROSION
@@ -21,13 +22,16 @@ def write_comparison(
     pair: Pair, differences: Differences, changes: Changes, folder: OutputFolder, runner: Runner
 ) -> None:
     shown = layers.raster_layers(differences.rasters, None)
+    applicability = folder.current(APPLICABILITY)
+    shown[:0] = extrapolation_layers(folder.new, applicability, pair.grid)
     if len(changes.sites):
         layers.write_points(folder.new("sites.gpkg"), changes.sites, pair.grid)
         shown.insert(0, MapLayer("sites.gpkg", "Sites that changed class", "", Dots(), True))
     layers.write_qgis(folder.new, "comparison.qgz", changes.record.title, shown, pair.grid)
 
     maps = MapSketcher(pair.grid, shown, folder.current, None, site_places(pair, pair.a))
-    sketches = [maps.sketch("difference", maps.at(difference_path(EROSION)), APPLICABILITY)]
+    difference = maps.at(difference_path(EROSION))
+    sketches = [maps.sketch("difference", difference, maps.at(EXTRAPOLATION))]
     changed_factors = [
         layer
         for layer in maps.in_group(FACTOR_GROUP)

@@ -1,7 +1,6 @@
 """A result's tables and figures, and the report that shows them."""
 
 from collections.abc import Iterable
-from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -28,8 +27,9 @@ def write_documents(
     credit = record.settings["title"] or ""
 
     def figure(sketch: Sketch) -> tuple[str, Path]:
-        key = content_key(sketch, credit)
-        return sketch.name, folder.made(sketch.path, key, partial(save, sketch, credit))
+        if not folder.reuse(sketch.paths, content_key(sketch, credit)):
+            save(sketch, credit, *map(folder.new, sketch.paths))
+        return sketch.name, folder.current(sketch.paths[0])
 
     with house_style():
         figures = dict(runner.stream(figure, sketches, ahead=min(runner.jobs, 2)))

@@ -11,15 +11,18 @@ from pipeline.core.grid import Grid
 from pipeline.evaluation.evidence import Evidence
 from pipeline.evaluation.study import Study
 from pipeline.export import charts
-from pipeline.export.canvas import Sketch
+from pipeline.export.canvas import FOR_JOURNALS, FOR_PRINT, Sketch
 from pipeline.export.evidence_charts import MOST_PANELS, effects_chart, residuals_chart
+from pipeline.export.layers import PRIORITY_LAND
 from pipeline.export.map_charts import Backdrop, Panel, map_chart
+from pipeline.export.map_layer import MapLayer
+from pipeline.export.overlays import EXTRAPOLATION, ZONE_OUTLINES
+from pipeline.export.page import Page
+from pipeline.export.page_chart import page_chart
 from pipeline.export.priority_chart import priority_chart
-from pipeline.export.qgis import MapLayer
 from pipeline.export.styles import Classes, Ramp
 from pipeline.export.tree_chart import tree_chart
 from pipeline.maps.erosion_maps import (
-    APPLICABILITY,
     EROSION,
     EROSION_HIGH,
     EROSION_LOW,
@@ -58,12 +61,12 @@ class MapSketcher:
         self,
         name: str,
         layers: Sequence[MapLayer],
-        veil: str | None = None,
+        overlays: Sequence[MapLayer] = (),
     ) -> Sketch:
+        """Sketch the maps side by side, each under the same overlays."""
         step = self.step(len(layers))
-        veiled = read_lattice(self.path_of(veil), step) if veil else None
         panels = [
-            Panel(layer.title, read_lattice(self.path_of(layer.path), step), layer.style, veiled)
+            Panel(layer.title, read_lattice(self.path_of(layer.path), step), layer.style, overlays)
             for layer in layers
             if isinstance(layer.style, Ramp | Classes)
         ]
@@ -80,6 +83,13 @@ class MapSketcher:
         on_map = ((self.sites >= (west, south)) & (self.sites <= (east, north))).all(axis=1)
         backdrop = Backdrop(self.grid, shade, self.rings(), self.sites[on_map], proposed)
         return Sketch(name, map_chart, (panels, backdrop, self._columns(len(panels))))
+
+    def print_map(self, page: Page) -> Sketch:
+        """Sketch map.pdf."""
+        step = lattice_step(self.grid, PREVIEW_CELLS[1])
+        rates = read_lattice(self.path_of(page.rates.path), step)
+        shade = read_lattice(self.path_of(HILLSHADE), step)
+        return Sketch("map", page_chart, (page, self.grid, rates, shade), FOR_PRINT)
 
     @property
     def most_columns(self) -> int:
@@ -99,11 +109,13 @@ class MapSketcher:
 
 
 def erosion_sketches(maps: MapSketcher) -> Iterator[Sketch]:
-    yield maps.sketch("erosion", maps.at(EROSION), APPLICABILITY)
+    candidates = maps.at(PRIORITY_LAND, ZONE_OUTLINES, EXTRAPOLATION)
+    overlays = [layer for layer in candidates if layer.visible]
+    yield maps.sketch("erosion", maps.at(EROSION), overlays)
     bounds = maps.at(EROSION_LOW, EROSION_HIGH)
-    yield maps.sketch("interval", bounds, APPLICABILITY)
+    yield maps.sketch("interval", bounds, maps.at(EXTRAPOLATION))
     if scenarios := maps.in_group(SCENARIO_GROUP):
-        yield maps.sketch("scenarios", scenarios[: 3 * maps.most_columns], APPLICABILITY)
+        yield maps.sketch("scenarios", scenarios[: 3 * maps.most_columns], maps.at(EXTRAPOLATION))
     if maps.at(RUSLE):
         yield maps.sketch("rusle", maps.at(EROSION, RUSLE))
     if maps.at(EXPORT):
@@ -111,7 +123,7 @@ def erosion_sketches(maps: MapSketcher) -> Iterator[Sketch]:
 
 
 def priority_sketches(maps: MapSketcher, land: PriorityLand | None) -> Iterator[Sketch]:
-    yield maps.sketch("severity", maps.at(SEVERITY, EXCEEDANCE), APPLICABILITY)
+    yield maps.sketch("severity", maps.at(SEVERITY, EXCEEDANCE), maps.at(EXTRAPOLATION))
     if land and land.share_of_loss is not None:
         data = (land.curve, land.share_of_area, land.share_of_loss)
         yield Sketch("priority", priority_chart, data)
@@ -133,10 +145,11 @@ def study_sketches(
     scores = tables["validation"][tables["validation"]["model"].isin(distinct)]
     yield Sketch("validation", charts.validation, (scores, unit))
     for sampling, rows in tables["predictions"].groupby("sampling"):
-        yield Sketch(f"predicted_observed_{sampling}", charts.predicted_observed, (rows, unit))
+        name = f"predicted_observed_{sampling}"
+        yield Sketch(name, charts.predicted_observed, (rows, unit), FOR_JOURNALS)
     averages = tables["metrics"].query("grouping == 'average'")
     last = averages[averages["sampling"] == averages["sampling"].iloc[-1]]
-    yield Sketch("radar", charts.radar, (last, unit))
+    yield Sketch("radar", charts.radar, (last, unit), FOR_JOURNALS)
     importance = tables["importance"][:MOST_BARS]
     labels = [titles[name] for name in importance["factor"]]
     panels = {
@@ -145,9 +158,9 @@ def study_sketches(
             "node_purity"
         ],
     }
-    yield Sketch("importance", charts.bars, (labels, panels))
+    yield Sketch("importance", charts.bars, (labels, panels), FOR_JOURNALS)
     if study.tree:
-        yield Sketch("tree", tree_chart, (study.tree, rates))
+        yield Sketch("tree", tree_chart, (study.tree, rates), FOR_JOURNALS)
 
 
 def evidence_sketches(maps: MapSketcher, evidence: Evidence, unit: str) -> Iterator[Sketch]:

@@ -89,11 +89,12 @@ def new_site_layer(path_of: PathOf, sites: NewSites, grid: Grid) -> MapLayer:
     return MapLayer("new_sites.gpkg", "Proposed sites", "", Dots(label="rank"), visible=True)
 
 
-def priority_layer(path_of: PathOf, land: PriorityLand, grid: Grid) -> MapLayer:
+def priority_layer(path_of: PathOf, land: PriorityLand, grid: Grid, has_skill: bool) -> MapLayer:
+    """Write the priority land. It is not shown where the map's pattern may be chance."""
     columns = {str(name): land.table[name].to_numpy() for name in land.table}
     write_layer(path_of(PRIORITY_LAND), list(land.geometry), columns, grid.crs)
     features = Features(land.geometry, columns["rank"])
-    return MapLayer(PRIORITY_LAND, "Priority land, by rank", "", PRIORITY, True, features)
+    return MapLayer(PRIORITY_LAND, "Priority land, by rank", "", PRIORITY, has_skill, features)
 
 
 def boundary_layer(path_of: PathOf, outline: np.ndarray, grid: Grid) -> MapLayer:

@@ -21,27 +21,24 @@ def print_page(run: RunRecord, sites: int, layers: Sequence[MapLayer], grid: Gri
     if run.map.period:
         subtitle += f" read from {run.map.period}"
     else:
-        how_much.append("The period of the measurements is not recorded.")
+        how_much.append(sentences.period(run))
     notes = [
         " ".join(how_much + sentences.where_first(run)),
         _trust(run),
         _sources(run),
         _coordinates(grid),
     ]
-    return lay_out(Wording(run.title, subtitle, run.map.cautions, notes), layers, grid)
+    return lay_out(Wording(run.title, subtitle, sentences.cautions(run), notes), layers, grid)
 
 
 def _trust(run: RunRecord) -> str:
-    error = sentences.rounded(run.map.skill.repeated.rmse, 2)
-    text = (
-        f"At a site left out of the fit, the rate is typically off by {error} {run.unit} (RMSE). "
-    )
+    said = sentences.typical_error(run)
     if run.map.share_applicable < 1:
-        text += (
-            f"{percent(1 - run.map.share_applicable)} of the land is unlike the pin sites, so its "
-            "rates are untested. Hatching shows where that is most of the land. "
-        )
-    return text + "Pins see sheet and rill erosion, not gullies or landslides."
+        unlike = percent(1 - run.map.share_applicable)
+        said.append(f"{unlike} of the land is unlike the pin sites, so its rates are untested.")
+        said.append("Hatching shows where that is most of the land.")
+    said.append("Pins see sheet and rill erosion, not gullies or landslides.")
+    return " ".join(said)
 
 
 def _sources(run: RunRecord) -> str:

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from pipeline.export import layers
-from pipeline.export.qgis import MapLayer
+from pipeline.export.map_layer import MapLayer
 from pipeline.export.styles import Dots
 from pipeline.export.tables import write_table
 from pipeline.inputs.land import Land

@@ -36,6 +36,7 @@ def _environment() -> jinja2.Environment:
         inert=_inert,
         is_raster=_is_raster,
         kind=_kind,
+        lines=_lines,
         rgba=_rgba,
         steps=_steps,
         stops=_stops,
@@ -115,6 +116,11 @@ def _rgba(colour: str) -> str:
 def _column(name: str) -> str:
     """Quote a field's name, because QGIS evaluates a bare name that matches no field."""
     return '"' + name.replace('"', '""') + '"'
+
+
+def _lines(text: str) -> Markup:
+    """Return a label's text for an attribute, in which a bare line break would read as a space."""
+    return Markup("&#10;").join(_inert(line) for line in text.replace("[%", "[ %").split("\n"))
 
 
 def _inert(text: str) -> str:

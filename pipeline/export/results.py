@@ -8,7 +8,7 @@ import pandas as pd
 from pipeline.core.runner import Runner
 from pipeline.evaluation.evidence import Evidence
 from pipeline.evaluation.study import Study
-from pipeline.export import layers
+from pipeline.export import layers, overlays
 from pipeline.export.documents import write_documents
 from pipeline.export.figures import (
     MapSketcher,
@@ -18,11 +18,13 @@ from pipeline.export.figures import (
     priority_sketches,
     study_sketches,
 )
+from pipeline.export.map_layer import MapLayer
+from pipeline.export.page_notes import print_page
 from pipeline.export.period_chart import period_sketches
-from pipeline.export.qgis import MapLayer
 from pipeline.export.scenario_figure import scenario_sketches
 from pipeline.export.styles import Ramp
 from pipeline.inputs.request import Reading
+from pipeline.maps.erosion_maps import APPLICABILITY
 from pipeline.maps.mapping import Maps
 from pipeline.planning.decisions import Decisions
 from pipeline.planning.new_sites import NewSites
@@ -58,12 +60,14 @@ def write_results(results: Results, folder: OutputFolder, runner: Runner) -> Run
     grid = inputs.area.grid
     rates = layers.erosion_ramp(inputs.sites.measured, inputs.sites.unit)
     shown = _write_layers(results, rates, folder)
-    layers.write_qgis(folder.new, "erosion.qgz", inputs.project.heading, shown, grid)
+    record = _record(results)
+    page = print_page(record, len(inputs.sites.xy), shown, grid)
+    layers.write_qgis(folder.new, "erosion.qgz", inputs.project.heading, shown, grid, page)
     proposed = results.new_sites.table[["x", "y"]].to_numpy() if results.new_sites else None
     sketcher = MapSketcher(grid, shown, folder.current, inputs.outline, inputs.sites.xy, proposed)
-    record = _record(results)
     titles = record.factor_titles
     sketches = chain(
+        [sketcher.print_map(page)],
         erosion_sketches(sketcher),
         priority_sketches(sketcher, results.decisions.priority),
         scenario_sketches(sketcher, results.decisions.summary.what_if, rates.unit),
@@ -88,7 +92,7 @@ def _record(results: Results) -> RunRecord:
             "dem_cells_sha256": inputs.scan.digest,
             "grid": inputs.area.grid,
             "understood": inputs.summaries,
-            "routed": bool(inputs.derived),
+            "routed": any(not layer.is_input for layer in inputs.derived),
             "warnings": [*results.reading.notes, *site_notes],
             "findings": results.evidence.findings if results.evidence else None,
             "map": results.decisions.summary,
@@ -108,8 +112,14 @@ def _write_layers(results: Results, rates: Ramp, folder: OutputFolder) -> list[M
     if results.new_sites is not None:
         shown.append(layers.new_site_layer(folder.new, results.new_sites, grid))
     if results.decisions.priority:
-        shown.append(layers.priority_layer(folder.new, results.decisions.priority, grid))
+        has_skill = results.decisions.summary.skill.is_shown
+        shown.append(layers.priority_layer(folder.new, results.decisions.priority, grid, has_skill))
     if inputs.outline is not None:
         shown.append(layers.boundary_layer(folder.new, inputs.outline, grid))
-    shown += [layers.derived_layer(folder.new, derived, grid) for derived in inputs.derived]
+    if inputs.zones and results.maps.zones_raster:
+        labels = inputs.zones.levels or inputs.zones.classes or ()
+        zones = folder.current(results.maps.zones_raster)
+        shown += overlays.zone_layers(folder.new, zones, labels, grid)
+    shown += overlays.line_layers(folder.new, inputs.derived, inputs.outline, grid)
+    shown += overlays.extrapolation_layers(folder.new, folder.current(APPLICABILITY), grid)
     return shown + layers.raster_layers(results.maps.rasters, rates)

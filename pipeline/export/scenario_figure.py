@@ -7,8 +7,9 @@ import numpy as np
 from pipeline.export.canvas import Sketch
 from pipeline.export.figures import MapSketcher
 from pipeline.export.map_charts import Panel
+from pipeline.export.overlays import EXTRAPOLATION, hatching
 from pipeline.export.styles import Ramp
-from pipeline.maps.erosion_maps import APPLICABILITY, EROSION
+from pipeline.maps.erosion_maps import EROSION
 from pipeline.maps.geotiff import read_lattice
 from pipeline.store.record import ScenarioSummary
 
@@ -24,12 +25,13 @@ def scenario_sketches(
         return
     step = maps.step(len(shown))
     present = read_lattice(maps.path_of(EROSION), step)
-    applicable = read_lattice(maps.path_of(APPLICABILITY), step)
     panels = []
     for scenario in shown:
         (layer,) = maps.at(scenario.raster)
         change = read_lattice(maps.path_of(layer.path), step) - present
         reach = float(np.nan_to_num(np.abs(change)).max())
-        veil = 0 * applicable if scenario.change is None else applicable
-        panels.append(Panel(layer.title, change, Ramp("difference", -reach, reach, unit), veil))
+        overlays = maps.at(EXTRAPOLATION)
+        if scenario.change is None:  # The sites say nothing of it anywhere.
+            overlays = [hatching(0 * present, maps.grid, step)]
+        panels.append(Panel(layer.title, change, Ramp("difference", -reach, reach, unit), overlays))
     yield maps.sketch_panels("what_if", panels, step)

@@ -13,3 +13,4 @@ class DerivedLayer:
     title: str
     geometry: np.ndarray
     columns: dict[str, np.ndarray]
+    is_input: bool = False  # Of the user's own features, only the part on the map is written.

@@ -10,8 +10,10 @@ from pipeline.core.errors import InputError, counted
 from pipeline.core.grid import Bounds
 from pipeline.core.kernels.distance import Segments
 from pipeline.core.kernels.polygons import Polygons
+from pipeline.core.names import file_stem
 from pipeline.factors.base import FARTHEST_KM, Factor
 from pipeline.factors.context import Context
+from pipeline.factors.derived_layer import DerivedLayer
 from pipeline.factors.kind import FactorSettings
 from pipeline.factors.places import Places
 from pipeline.field.pins import Pins
@@ -77,6 +79,8 @@ class Distance(FactorSettings, PointSource):
         count = counted(len(layer.geometry), "feature")
         cover = _share_within(scan, shapely.total_bounds(layer.geometry))
         summary = Summary(key, name, crs, count, value_range(sample, "m away"), cover)
+        title = key.removeprefix("factors.")
+        path = f"overlays/features_{file_stem(title)}.gpkg"
         return Factor(
             distance_to,
             unit="m",
@@ -85,6 +89,7 @@ class Distance(FactorSettings, PointSource):
             reads_dem=False,
             summaries=(summary,),
             notes=tuple(notes),
+            derived=(DerivedLayer(path, title, layer.geometry, {}, is_input=True),),
         )
 
     def read(

@@ -9,7 +9,7 @@ from pipeline.factors.base import Factor
 from pipeline.factors.places import Places
 from pipeline.store.cache import Arrays
 
-BYTE_PALETTES = ("shade", "veil")  # of maps that hold small whole numbers but no classes
+BYTE_PALETTES = ("shade", "mask")  # of maps that hold small whole numbers but no classes
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,7 @@ class ErosionMaps(Drawing):
             MapFile(EROSION, "Erosion rate", "Erosion", "erosion", sites.unit),
             MapFile(EROSION_LOW, "Low end (90%)", "Erosion", "erosion", sites.unit),
             MapFile(EROSION_HIGH, "High end (90%)", "Erosion", "erosion", sites.unit),
-            MapFile(APPLICABILITY, "Applicability", "Erosion", "veil"),
+            MapFile(APPLICABILITY, "Applicability", "Erosion", "mask"),
             MapFile(DISSIMILARITY, dissimilarity_title, "Erosion", "number"),
             *_survey_level_files(sites),
         ]

@@ -21,7 +21,7 @@ import itertools, pathlib, sys, time
 from pipeline.cli import main
 from pipeline.export import documents
 from pipeline.maps.geotiff import GeoTiff
-documents.save = lambda *given: given[-1].touch()
+documents.save = lambda sketch, credit, *paths: [path.touch() for path in paths]
 owner, name = {"drawing": (GeoTiff, "write"), "swapping": (pathlib.Path, "replace")}[sys.argv[1]]
 real, calls = getattr(owner, name), itertools.count(1)
 def pausing(*given):

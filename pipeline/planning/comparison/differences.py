@@ -60,8 +60,8 @@ class ErosionDifference(Difference):
 
     @property
     def files(self) -> list[MapFile]:
-        veil = MapFile(APPLICABILITY, "Applicability in both", self.compared.group, "veil")
-        return [*super().files, veil]
+        mask = MapFile(APPLICABILITY, "Applicability in both", self.compared.group, "mask")
+        return [*super().files, mask]
 
     @property
     def totals_file(self) -> str:
