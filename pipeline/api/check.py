@@ -1,5 +1,6 @@
 """Read every input and say what was understood. Nothing is fitted or written."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,12 +8,9 @@ from pipeline.api import DEFAULT_PROJECT
 from pipeline.core.runner import Runner
 from pipeline.formats.summary import Summary
 from pipeline.inputs.request import lacks_pins, read_inputs, read_land
-from pipeline.store.provenance import request_of
+from pipeline.store.provenance import ProjectLike, request_of
 
-NO_PINS = (
-    "The project has no [pins], which 'rillmap run' needs. To choose where to set them: "
-    'rillmap plan "{}" --count 50 --out plan'
-)
+NO_PINS = "The project has no [pins], which 'rillmap run' needs. To choose where to set them: {}"
 
 
 @dataclass(frozen=True)
@@ -22,7 +20,7 @@ class Checked:
 
 
 def check(
-    project: str | Path = DEFAULT_PROJECT,
+    project: ProjectLike = DEFAULT_PROJECT,
     dem: str | Path | None = None,
     *,
     z_unit: str | None = None,
@@ -35,6 +33,12 @@ def check(
     with Runner() as runner:
         if lacks_pins(request):
             land, _ = read_land(request, runner)
-            return Checked(land.summaries, [*land.notes, NO_PINS.format(project)])
+            return Checked(land.summaries, [*land.notes, NO_PINS.format(_how_to_plan(project))])
         reading = read_inputs(request, runner)
     return Checked(list(reading.inputs.summaries), list(reading.notes))
+
+
+def _how_to_plan(project: ProjectLike) -> str:
+    if isinstance(project, Mapping):
+        return 'pipeline.plan(project, count=50, out="plan")'
+    return f'rillmap plan "{project}" --count 50 --out plan'

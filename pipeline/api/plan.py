@@ -5,14 +5,14 @@ from pathlib import Path
 from pipeline.api.result import PlanResult, Result
 from pipeline.core.errors import InputError
 from pipeline.core.runner import Progress, Runner
-from pipeline.store.provenance import request_of
+from pipeline.store.provenance import ProjectLike, request_of
 from pipeline.workflow import plan_stages
 
 MOST_SITES = 500
 
 
 def plan(
-    project: str | Path,
+    project: ProjectLike,
     count: int,
     out: str | Path,
     dem: str | Path | None = None,

@@ -1,19 +1,19 @@
-"""The whole job, from a project file to maps."""
+"""The whole job, from a project to maps."""
 
 from contextlib import ExitStack
 from pathlib import Path
 
 from pipeline.api import DEFAULT_PROJECT
-from pipeline.api.result import Result, RunResult
+from pipeline.api.result import RunResult
 from pipeline.core.runner import Progress, Runner
 from pipeline.store.default_folder import default_folder
 from pipeline.store.folder import is_settled
-from pipeline.store.provenance import is_current, request_of
+from pipeline.store.provenance import ProjectLike, is_current, request_of
 from pipeline.store.record import read_record
 
 
 def run(
-    project: str | Path = DEFAULT_PROJECT,
+    project: ProjectLike = DEFAULT_PROJECT,
     out: str | Path | None = None,
     dem: str | Path | None = None,
     jobs: int | None = None,
@@ -24,6 +24,7 @@ def run(
 ) -> RunResult:
     """Derive the factors, compare the models and write the maps. Raises InputError.
 
+    `project` is a project file, its folder, or a dict of the same keys.
     `out` defaults to outputs, or a folder in it: see `default_folder`. `z_unit` is that of `dem`.
     """
     request = request_of(project, dem, z_unit)
@@ -35,7 +36,7 @@ def run(
         and is_settled(folder)
         and is_current(earlier, request, folder)
     ):
-        return Result(folder, earlier, unchanged=True)
+        return RunResult(folder, earlier, unchanged=True)
     # Only now, since loading the libraries takes longer than all of the above.
     from pipeline.core.cluster import Cluster
     from pipeline.workflow import run_stages
@@ -43,4 +44,4 @@ def run(
     with ExitStack() as stack:
         remote = stack.enter_context(Cluster(scheduler)).map if scheduler else None
         runner = stack.enter_context(Runner(jobs, progress, remote))
-        return Result(folder, run_stages(request, folder, runner))
+        return RunResult(folder, run_stages(request, folder, runner))

@@ -22,7 +22,7 @@ from pipeline.formats.layers import Layer, read_layer
 from pipeline.formats.points import read_points
 from pipeline.formats.sources import PointSource
 from pipeline.formats.summary import Summary, value_range
-from pipeline.formats.table_files import is_table
+from pipeline.formats.table_files import holds_table
 from pipeline.terrain.scan import DemScan
 
 
@@ -96,7 +96,7 @@ class Distance(FactorSettings, PointSource):
         self, key: str, crs: pyproj.CRS | None, near: Bounds | None, notes: list[str]
     ) -> Layer:
         """Return the features of a layer, or the points of a table."""
-        if is_table(self.path):
+        if holds_table(self):
             points = read_points(self, key, crs, near, notes)
             return Layer(points.table, shapely.points(points.x, points.y), points.crs)
         return read_layer(self, key, crs, notes)

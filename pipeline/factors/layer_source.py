@@ -1,6 +1,8 @@
 """A file that is read as a raster, or as a polygon layer where a column is named."""
 
-from pydantic import Field
+from typing import Self
+
+from pydantic import Field, model_validator
 
 from pipeline.factors.kind import FactorSettings
 from pipeline.formats.sources import Source
@@ -12,6 +14,12 @@ class LayerSource(Source):
     value: str | None = None  # the layer's column; without it, `path` is a raster
     band: int | None = Field(None, ge=1)
 
+    @model_validator(mode="after")
+    def _frame_is_no_raster(self) -> Self:
+        if self.data and not self.value:
+            raise ValueError("a frame needs value, the name of its column.")
+        return self
+
     def as_factor(self, categorical: bool) -> FactorSettings:
         """Return the settings of the `polygons` or `raster` factor that would read this file."""
         from pipeline.factors.polygons import PolygonLayer
@@ -20,4 +28,6 @@ class LayerSource(Source):
         kind = PolygonLayer if self.value else RasterLayer
         shared_keys = LayerSource.model_fields.keys() & kind.model_fields.keys()
         keys = self.model_dump(include=shared_keys, exclude_none=True)
+        if self.data:
+            keys["path"] = self.data
         return kind.model_validate(keys | {"kind": "", "categorical": categorical})

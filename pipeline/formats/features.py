@@ -4,7 +4,7 @@ import warnings
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,7 @@ from pipeline.formats.opening import check_file, chosen_codec, encoding_error
 from pipeline.formats.shapefiles import check_whole, shapefile_encoding
 from pipeline.formats.sources import Source
 from pipeline.formats.table import Table, frame_cells
+from pipeline.formats.table_files import frame_table
 
 NULL_COORDINATE = 1e30  # Beyond this, a coordinate is none: ArcGIS writes -1.8e308.
 _ANY_BYTES = "ISO-8859-1"  # It never fails, so text that is not needed cannot stop a run.
@@ -45,18 +46,43 @@ def read_features(
 
     With `points_only`, the folders of a KML file that hold no points are passed over.
     """
+    if source.data:
+        return _frame_features(source, key, columns)
     name = source.path.name
     with _as_input_errors(source, key):
         layers = _open_layers(source, key, bool(columns), points_only)
         fields = _all_fields(layers)
-        problems = Problems()
-        with problems.collect():
-            crs = resolve_crs(source.crs, layers[0].crs, name, key)
-        with problems.collect():
-            positions = require_columns([tidy(field) for field in fields], columns, name)
-        problems.raise_any()
-        table, geometry = _read(layers, [fields[at] for at in sorted(set(positions))], source, key)
+        crs, positions = _crs_and_columns(source, key, layers[0].crs, fields, columns)
+        table, geometry = _read(layers, [fields[at] for at in positions], source, key)
     return Features(table, geometry, crs, [layer.dataset.layer or name for layer in layers])
+
+
+def _frame_features(source: Source, key: str, columns: Sequence[str]) -> Features:
+    frame = source.data
+    assert frame is not None
+    if frame.geometry is None:
+        raise InputError(f"{frame.name}: it has no geometry, but {key} needs a GeoDataFrame.")
+    crs, positions = _crs_and_columns(source, key, frame.crs, frame.columns, columns)
+    table = replace(
+        frame_table(source, key),
+        columns=[frame.columns[at] for at in positions],
+        cells=[frame.cells[at] for at in positions],
+    )
+    return Features(table, frame.geometry, crs, [frame.name])
+
+
+def _crs_and_columns(
+    source: Source, key: str, own_crs: str | None, fields: list[str], columns: Sequence[str]
+) -> tuple[CRS, list[int]]:
+    """Returns a layer's CRS, and the positions of the named columns among its fields."""
+    name = source.path.name
+    problems = Problems()
+    with problems.collect():
+        crs = resolve_crs(source.crs, own_crs, name, key)
+    with problems.collect():
+        positions = require_columns([tidy(field) for field in fields], columns, name)
+    problems.raise_any()
+    return crs, sorted(set(positions))
 
 
 def preview(source: Source, key: str, most: int) -> tuple[Table, np.ndarray, str | None]:

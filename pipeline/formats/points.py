@@ -14,7 +14,7 @@ from pipeline.formats.crs import crs_label, fits_degrees, resolve_crs, transform
 from pipeline.formats.features import NULL_COORDINATE, read_features
 from pipeline.formats.sources import PointSource
 from pipeline.formats.summary_rows import computed_as_summary, named_as_summary
-from pipeline.formats.table_files import Table, is_table, read_table
+from pipeline.formats.table_files import Table, holds_table, read_table
 
 # A point is a stray if it is this many times as far from the DEM as the median point.
 _STRAY_DISTANCE = 3
@@ -47,7 +47,7 @@ def read_points(
 
     A point too far away to be projected is an error, or with `skip_unplaced` is left out.
     """
-    read = _from_table if is_table(source.path) else _from_layer
+    read = _from_table if holds_table(source) else _from_layer
     stored = _with_coordinates(read(source, key, columns, notes), key, notes)
     is_summary = computed_as_summary(stored.table, stored.x, stored.y, columns)
     _note_summaries(stored.table, is_summary, notes)
@@ -62,7 +62,7 @@ def read_points(
     near_if_swapped = _is_near(*_transformed(to_grid, stored.y, stored.x), near)
     swapped = near_if_swapped & _is_stray(x, y, near, near_if_swapped)
     if swapped.any():
-        raise InputError(_swap_message(stored, swapped, key, is_table(source.path)))
+        raise InputError(_swap_message(stored, swapped, key, holds_table(source)))
     unplaced = ~(np.isfinite(x) & np.isfinite(y))
     if unplaced.all() or (unplaced.any() and not skip_unplaced):
         raise InputError(_unplaced_message(stored, unplaced, key))

@@ -9,9 +9,12 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    InstanceOf,
     ValidationInfo,
     model_validator,
 )
+
+from pipeline.formats.frames import Frame
 
 
 class Settings(BaseModel):
@@ -54,13 +57,31 @@ class FileSource(Settings):
     @model_validator(mode="before")
     @classmethod
     def _bare_path(cls, value: Any) -> Any:
-        return {"path": value} if isinstance(value, str | Path | list) else value
+        if isinstance(value, str | Path | list | Frame):
+            value = {"path": value}
+        return cls._with_frame(value) if isinstance(value, dict) else value
+
+    @classmethod
+    def _with_frame(cls, keys: dict[str, Any]) -> dict[str, Any]:
+        """Puts any frame in `data`, and its name in `path`, where messages look for one."""
+        path = keys.get("path")
+        frame = keys.get("data", path if isinstance(path, Frame) else None)
+        if frame is None:
+            return keys
+        if "data" not in cls.model_fields:
+            raise ValueError("is a raster, which must be a file. Give its path.")
+        if not isinstance(frame, Frame):
+            raise ValueError("data takes a DataFrame or a GeoDataFrame. For a file, use path.")
+        if path is not None and path is not frame:
+            raise ValueError("has both path and data. Keep one.")
+        return keys | {"path": frame.name, "data": frame}
 
 
 class Source(FileSource):
     """A vector layer or a table."""
 
     path: InputPath
+    data: InstanceOf[Frame] | None = Field(None, exclude=True)  # read in place of a file
     sheet: str | None = None
     encoding: str | None = None
     nodata: float | None = None

@@ -13,7 +13,7 @@ from pipeline.formats.sources import Source
 from pipeline.formats.table import Table, cell_text
 from pipeline.formats.workbooks import read_workbook, visible_sheets
 
-__all__ = ["Table", "is_table", "read_sheets", "read_table", "sheet_names"]
+__all__ = ["Table", "holds_table", "is_table", "read_sheets", "read_table", "sheet_names"]
 
 _TEXT_SUFFIXES = {".csv", ".tsv", ".tab", ".txt"}
 _WORKBOOK_SUFFIXES = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
@@ -25,6 +25,11 @@ def is_table(path: Path | str) -> bool:
     return path.suffix.lower() in _TEXT_SUFFIXES | _WORKBOOK_SUFFIXES and not _is_mapinfo(path)
 
 
+def holds_table(source: Source) -> bool:
+    """Returns whether a file or a frame is read as a table, and not as a layer."""
+    return source.data.geometry is None if source.data else is_table(source.path)
+
+
 def sheet_names(path: Path) -> list[str]:
     """Returns the names of a workbook's visible sheets. A text file has none."""
     return visible_sheets(path) if _is_workbook(path) else []
@@ -32,6 +37,8 @@ def sheet_names(path: Path) -> list[str]:
 
 def read_table(source: Source, key: str, expect: Sequence[Expected] = ()) -> Table:
     """Reads one table. The `expect`ed columns help to find its header, but are not required."""
+    if source.data:
+        return frame_table(source, key)
     sheets = _sheets_with_content(source, key)
     fitting = list(sheets.values())
     if len(fitting) > 1:
@@ -45,8 +52,27 @@ def read_table(source: Source, key: str, expect: Sequence[Expected] = ()) -> Tab
 
 def read_sheets(source: Source, key: str, expect: Sequence[Expected] = ()) -> dict[str, Table]:
     """Reads every visible sheet with content, by its name. A text file is named by its stem."""
+    if source.data:
+        return {source.data.name: frame_table(source, key)}
     sheets = _sheets_with_content(source, key)
     return {name: _as_table(sheet, source, key, expect) for name, sheet in sheets.items()}
+
+
+def frame_table(source: Source, key: str) -> Table:
+    """Returns the table of the frame that a source has in place of a file."""
+    frame = source.data
+    assert frame is not None
+    if not len(frame.rows):
+        raise InputError(f"{frame.name}: it has no rows.")
+    return Table(
+        frame.name,
+        key,
+        columns=frame.columns,
+        cells=frame.cells,
+        file_rows=frame.rows,
+        nodata=source.nodata,
+        decimal=source.decimal,
+    )
 
 
 def _is_mapinfo(path: Path) -> bool:

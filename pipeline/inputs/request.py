@@ -9,7 +9,7 @@ from pipeline.formats.raster import open_raster
 from pipeline.inputs.as_trained import check_as_trained, crs_setting, project_as_trained
 from pipeline.inputs.land import Land, load_land
 from pipeline.inputs.loading import Inputs, load_inputs
-from pipeline.project.reading import read_project
+from pipeline.project.reading import read_dict, read_project
 from pipeline.project.settings import Project
 from pipeline.store.model_file import TrainingSet
 from pipeline.store.provenance import provenance_of
@@ -39,7 +39,7 @@ def read_inputs(
     """With the `training` of an earlier model, the inputs are read as that model needs them."""
     problems = Problems()
     notes: list[str] = []
-    written = read_project(Path(request.project), problems)
+    written = _project_of(request, problems)
     project = _with_dem(written, request, notes)
     if training:
         project = project_as_trained(project, training, problems, notes)
@@ -57,7 +57,7 @@ def read_land(request: Request, runner: Runner) -> tuple[Land, Provenance]:
     """Read what a plan needs, for which the project needs no pins."""
     problems = Problems()
     notes: list[str] = []
-    written = read_project(Path(request.project), problems)
+    written = _project_of(request, problems)
     project = _with_dem(written, request, notes)
     provenance = provenance_of(request, written, project)
     land = load_land(project, problems, runner)
@@ -65,8 +65,15 @@ def read_land(request: Request, runner: Runner) -> tuple[Land, Provenance]:
 
 
 def lacks_pins(request: Request) -> bool:
-    """Whether the project file has no [pins] at all."""
-    return read_project(Path(request.project), Problems()).lacks("pins")
+    """Whether the project has no [pins] at all."""
+    return _project_of(request, Problems()).lacks("pins")
+
+
+def _project_of(request: Request, problems: Problems) -> Project:
+    path = Path(request.project)
+    if request.tables is None:
+        return read_project(path, problems)
+    return read_dict(request.tables, path.parent, problems)
 
 
 def _with_dem(project: Project, request: Request, notes: list[str]) -> Project:

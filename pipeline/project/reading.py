@@ -1,5 +1,6 @@
 """Reading project.toml, with every slip in it named in plain words."""
 
+import copy
 import re
 import tomllib
 from collections.abc import Iterator, Sequence
@@ -36,24 +37,38 @@ def read_project(path: Path, problems: Problems) -> Project:
     Faulty tables go into `problems` and are left out, so that the rest can be checked too.
     """
     text, tables = _parse(path)
-    factors = tables.get("factors")
-    factor_names = sorted(factors) if isinstance(factors, dict) else []
-    project = _validated(tables, path, problems)
-    within_limit("factors", len(factor_names), path.name, "Keep those that may drive erosion.")
-    within_limit("scenarios", len(project.scenarios), path.name, "Spread them over several runs.")
-    for conflict in [*_conflicts(project, factor_names), *unanswered_todos(text, project)]:
-        problems.add(f"{path.name}: {conflict}")
+    project = _checked(tables, path.name, path.absolute().parent, problems)
+    for todo in unanswered_todos(text, project):
+        problems.add(f"{path.name}: {todo}")
     return project
 
 
-def _validated(tables: dict[str, Any], path: Path, problems: Problems) -> Project:
-    context = {"folder": path.absolute().parent}
+def read_dict(tables: dict[str, Any], folder: Path, problems: Problems) -> Project:
+    """Return the settings in a `DictProject`'s tables, as if they were a file's in `folder`."""
+    # Faulty tables and factors are removed as they are found, so both levels are copied.
+    copied = {key: copy.copy(table) for key, table in tables.items()}
+    return _checked(copied, "project", folder, problems)
+
+
+def _checked(tables: dict[str, Any], name: str, folder: Path, problems: Problems) -> Project:
+    factors = tables.get("factors")
+    factor_names = sorted(factors) if isinstance(factors, dict) else []
+    project = _validated(tables, name, folder, problems)
+    within_limit("factors", len(factor_names), name, "Keep those that may drive erosion.")
+    within_limit("scenarios", len(project.scenarios), name, "Spread them over several runs.")
+    for conflict in _conflicts(project, factor_names):
+        problems.add(f"{name}: {conflict}")
+    return project
+
+
+def _validated(tables: dict[str, Any], name: str, folder: Path, problems: Problems) -> Project:
+    context = {"folder": folder}
     try:
         return Project.model_validate(tables, context=context)
     except ValidationError as error:
         faults = error.errors()
     for fault in faults:
-        problems.add(f"{path.name}: {_explain(fault, tables)}")
+        problems.add(f"{name}: {_explain(fault, tables)}")
     faulty = [_drop_table(tables, fault["loc"]) for fault in faults]
     try:
         return Project.model_validate(tables, context=context | {"faulty": faulty})

@@ -30,6 +30,9 @@ class Request(Schema):
     dem: str | None
     z_unit: str | None
     code_sha256: str
+    # A project that is a dict has these two. `project` is then a name for it in the working folder.
+    frames: dict[str, str] = Field(default_factory=dict)  # digests, by their stand-ins for a path
+    tables: dict[str, Any] | None = Field(None, exclude=True, repr=False)
 
 
 class Provenance(Schema):

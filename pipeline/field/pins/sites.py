@@ -18,7 +18,7 @@ from pipeline.field.pins.settings import PinSource
 from pipeline.field.plausibility import how_to_confirm, is_confirmed, outliers
 from pipeline.formats.joins import join_ids
 from pipeline.formats.points import read_points
-from pipeline.formats.table_files import Table, is_table
+from pipeline.formats.table_files import Table, holds_table
 
 # A copy of the rates that readings give may have been rounded to one decimal.
 ROUNDING = 0.051
@@ -78,7 +78,7 @@ def read_pins(
 ) -> Pins:
     """Reads the sites. `surveyed` are the columns that factors use, which a layer must be told."""
     columns = [name for name in (source.id, source.value, source.error) if name]
-    if not is_table(source.path):
+    if not holds_table(source):
         columns += surveyed
     problems = Problems()
     with problems.collect():
@@ -145,5 +145,5 @@ def _site_ids(table: Table, column: str | None) -> np.ndarray:
         by_row = "row " + table.rows.astype(str).astype(object)
         return np.where(ids == "", by_row, ids)
     # Rows that were left out keep their numbers, so that the rest can be found in the file.
-    numbers = np.searchsorted(table.file_rows, table.rows) + 1
+    numbers = np.arange(1, len(table.file_rows) + 1)[table.selection]
     return numbers.astype(str).astype(object)
