@@ -13,7 +13,7 @@ from pipeline.planning.sentences import how_much, rounded, where_first
 from pipeline.store.record import RunRecord
 
 FIGURE = "figures/erosion.png"
-PIXELS = (900, 1100)  # at most. The picture is saved in the notebook, so it is kept small.
+PIXELS = (840, 960)  # at most. The picture is saved in the notebook, so it is kept small.
 # The classes keep MathJax from taking the text between two dollar signs for a formula.
 PAGE = """\
 <div class="tex2jax_ignore mathjax_ignore" style="display:flex; flex-wrap:wrap; gap:1em 2em;
@@ -62,6 +62,6 @@ def _picture(figure: Path) -> str:
         return ""  # The sentences are worth showing without it.
     small.thumbnail(PIXELS)
     content = io.BytesIO()
-    small.save(content, "JPEG", quality=88, subsampling=0)
+    small.save(content, "JPEG", quality=80, subsampling=0)
     source = "data:image/jpeg;base64," + base64.b64encode(content.getvalue()).decode()
     return f'<img src="{source}" alt="The erosion map" style="width:30em; max-width:100%">'

@@ -58,7 +58,7 @@ class DictProject:
             value = value.astype("datetime64[D]")
         if _is_a(value, "generic", "ndarray"):
             value = value.tolist()
-        if isinstance(value, PLAIN_TYPES):
+        if isinstance(value, PLAIN_TYPES) and not _is_a(value, "NaTType"):
             return value
         if isinstance(value, Collection) and not isinstance(value, bytes):
             items = sorted(value, key=str) if isinstance(value, set | frozenset) else value
