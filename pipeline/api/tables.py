@@ -10,7 +10,7 @@ from pipeline.store.record import MapSummary
 
 # These hold names, which stay text even where they look like numbers, as the site 007 does.
 NAME_COLUMNS = (
-    *("site", "zone", "scenario", "factor", "term", "grouping", "note"),
+    *("site", "zone", "scenario", "factor", "term", "grouping", "note", "weir", "drains_to"),
     *("level", "level_a", "level_b", "class", "class_a", "class_b"),
 )
 DATE_COLUMNS = ("start", "end")

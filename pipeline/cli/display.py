@@ -18,14 +18,12 @@ from pipeline.core.names import for_terminal
 from pipeline.core.runner import Progress
 from pipeline.core.titles import in_words
 from pipeline.models import model_title
-from pipeline.planning.scenario_sentences import ASSOCIATIONS, what_if
-from pipeline.planning.sediment_sentences import to_streams
-from pipeline.planning.sentences import cautions, how_much, typical_error, where_first
+from pipeline.planning.headlines import headlines
 
 if TYPE_CHECKING:
     from pipeline.api.result import ComparisonResult, PlanResult, RunResult
     from pipeline.formats.summary import Summary
-    from pipeline.store.record import RunRecord, Scores, Subject
+    from pipeline.store.record import RunRecord, Scores
 
 KINDS = {"*.tif": "map", "trials_*.npz": "model validation", "*.png": "figure"}
 MOST_NOTES = 3  # after a run. `check` and the report give them all.
@@ -69,7 +67,7 @@ def understood(summaries: Iterable["Summary"], warnings: Iterable[str]) -> None:
 def mapped(result: "RunResult") -> None:
     """Show the decision first, then the models' scores, and last the notes and the files."""
     run = result.summary
-    _say(["", run.title, *_decision(run), ""])
+    _say(["", run.title, *headlines(run), ""])
     if run.findings:
         _say([f"Error at unseen sites, {run.unit}"])
         _console().print(_scores(run.findings.distinct_scores(run.map.model)))
@@ -80,29 +78,6 @@ def mapped(result: "RunResult") -> None:
     _say(f"Note: {note}" for note in result.file.manifest.kept)
     _say(_reuse(result))
     _places(result.folder, {"Report": "report.html", "QGIS": "erosion.qgz", "Maps": "maps"})
-
-
-def _decision(run: "RunRecord") -> Iterator[str]:
-    """The answers of the report's first two pages, each followed by its cautions."""
-    yield from _cautions(run, "map")
-    yield from how_much(run)
-    yield from _cautions(run, "total")
-    yield from to_streams(run)
-    yield from where_first(run)[:1]
-    yield from _cautions(run, "priority")
-    if run.map.what_if:
-        yield ""
-        yield from what_if(run)
-        if run.map.skill.is_shown:
-            yield ASSOCIATIONS
-    yield ""
-    yield from typical_error(run)
-    yield f"{run.map.share_applicable:.0%} of the map is like the pin sites."
-    yield from _cautions(run, "trust")
-
-
-def _cautions(run: "RunRecord", about: "Subject") -> list[str]:
-    return [f"Caution: {text}" for text in cautions(run, about)]
 
 
 def _drawn_by(run: "RunRecord") -> str:

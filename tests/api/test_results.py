@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import shapely
-from PIL import Image
 
 import pipeline
 from pipeline import InputError
@@ -16,10 +15,6 @@ from tests.builders import CRS, NORTH, WEST, Watershed, box, centres, read_raste
 from tests.conftest import ROOT
 
 IDS = ["007", "NA", "=A1", "-5", "'quoted", "1e3", *map(str, range(100, 124))]
-
-
-def blank_figure(*given):
-    Image.new("RGB", (20, 20)).save(given[-1])
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +31,7 @@ def result(tmp_path_factory):
         "value": "name",
     }
     shed.settings["maps"] = {"zones": "erosion", "mask": "lake.gpkg"}
-    with mock.patch("pipeline.export.documents.save", blank_figure):
+    with mock.patch("pipeline.export.documents.save", lambda *given: given[-1].touch()):
         shed.run()
     shutil.rmtree(shed.folder)
     return pipeline.load(shed.out.rename(shed.out.with_name("mailed")))
