@@ -11,7 +11,17 @@ import shapely
 
 import pipeline
 from pipeline import InputError
-from tests.builders import CRS, NORTH, WEST, Watershed, box, centres, read_raster, write_layer
+from tests.builders import (
+    CRS,
+    NORTH,
+    WEST,
+    Watershed,
+    box,
+    centres,
+    read_raster,
+    save_nothing,
+    write_layer,
+)
 from tests.conftest import ROOT
 
 IDS = ["007", "NA", "=A1", "-5", "'quoted", "1e3", *map(str, range(100, 124))]
@@ -31,7 +41,7 @@ def result(tmp_path_factory):
         "value": "name",
     }
     shed.settings["maps"] = {"zones": "erosion", "mask": "lake.gpkg"}
-    with mock.patch("pipeline.export.documents.save", lambda *given: given[-1].touch()):
+    with mock.patch("pipeline.export.documents.save", save_nothing):
         shed.run()
     shutil.rmtree(shed.folder)
     return pipeline.load(shed.out.rename(shed.out.with_name("mailed")))
