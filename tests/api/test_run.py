@@ -96,4 +96,4 @@ def test_real_projects_run_as_they_stand(shared_data, tmp_path, name, sites):
 def test_no_control_character_reaches_the_terminal(shed, capsys):
     shed.settings["title"] = "Shihmen \x1b[2J\x9b31m\x07"
     display.mapped(shed.run())
-    assert "Shihmen  [2J 31m : error at unseen sites" in capsys.readouterr().out
+    assert "\nShihmen  [2J 31m \n" in capsys.readouterr().out
