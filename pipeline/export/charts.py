@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from pipeline.evaluation.baselines import BASELINES
 from pipeline.evaluation.metrics import regression_line
@@ -146,6 +146,9 @@ def bars(labels: list[str], panels: dict[tuple[str, str], np.ndarray]) -> Figure
         axes.barh(range(len(labels)), values, 0.7, color=SERIES[0])
         axes.set_title(title, y=1)
         axes.set_xlabel(axis_label)
+        # Written out, since a factor such as "1e6" in the corner is easily missed.
+        axes.xaxis.set_major_formatter(StrMethodFormatter("{x:z,.12g}"))
+        axes.locator_params("x", nbins=3)
     return figure
 
 

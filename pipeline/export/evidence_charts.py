@@ -97,7 +97,8 @@ def residuals_chart(
         label="Residuals where they lie",
     )
     axes.set_xlim(left=0)
-    axes.set_ylim(bottom=0)
+    axes.set_ylim(0, 1.1 * axes.get_ylim()[1])
+    axes.locator_params(nbins=6)
     axes.set_xlabel("Distance between sites, km")
     axes.set_ylabel(f"Semivariance, ({unit})²")
     axes.legend(loc="lower right")
