@@ -17,7 +17,7 @@ from tests.builders import read_raster
         ({"svm": {"kernel": "radial"}}, "models.svm: kernel is 'radial'; use 'linear' or 'rbf'"),
         ({"svm": {"seed": 3}}, "no setting 'seed'"),
         ({"svm": "rbf"}, "models.svm: found 'rbf', but it should be a table"),
-        ({"rf": {"n_trees": 10**9}}, "use at most 10,000"),
+        ({"rf": {"n_trees": 10**9}}, "use at most 20,000"),
         ({"smv": {"C": 3}}, "models.smv: 'smv' is not a known key"),
         ({"encodng": "codes"}, "Did you mean 'encoding'"),
         ({"boosting": {"n_trees": 50}}, "'boosting' is not in models.use"),

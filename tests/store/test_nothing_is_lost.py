@@ -82,7 +82,7 @@ def test_a_second_run_is_refused_and_a_killed_one_loses_nothing(rerun):
 
 
 def test_a_kill_amid_the_swap_is_undone_by_the_next_command(rerun):
-    process = paused(rerun, "swapping", 45)
+    process = paused(rerun, "swapping", len(rerun.before) + 10)  # Each old file leaves first.
     process.kill()
     process.communicate()
     assert visible(rerun.out).items() - rerun.before.items()  # some new files are in already

@@ -8,7 +8,7 @@ import numpy as np
 # A leaf has this in place of a column.
 LEAF = -1
 # More trees than this gain nothing, and could fill the memory.
-MOST_TREES = 10_000
+MOST_TREES = 20_000
 
 
 class Trees(NamedTuple):
