@@ -254,3 +254,10 @@ def test_zones_are_outlined_by_name_unless_they_are_speckle(tmp_path, monkeypatc
         areas = {row.properties["name"]: shapely.geometry.shape(row.geometry).area for row in file}
     assert areas == {"a": 30e6, "乙": 6e6}
     assert outlined(np.random.default_rng(0).integers(1, 3, GRID.shape).astype(float)) == []
+
+
+def test_the_examples_page_names_its_zones_lines_and_sources(example, tool):
+    words = words_of(example / "map.pdf", tool)
+    for text in "Synthetic", "Alder", "Willow", "Road", "River", "Priority", "EPSG:3826", "dem.tif":
+        assert text in words
+    assert len(list(example.glob("figures/*.svg"))) == 5
