@@ -18,6 +18,7 @@ from pipeline.export.canvas import (
     DPI,
     INK,
     KEYS_A_ROW,
+    MM_AN_INCH,
     WIDTH,
     add_axes,
     legend_below,
@@ -25,7 +26,7 @@ from pipeline.export.canvas import (
     shortened,
 )
 from pipeline.export.map_layer import MapLayer
-from pipeline.export.page import round_down
+from pipeline.export.page import round_down, text_width_mm
 from pipeline.export.raster_drawing import colour_map, draw_raster, round_ticks
 from pipeline.export.styles import Classes, Dots, Outline, Ramp
 from pipeline.export.vector_drawing import draw_layers, legend_key
@@ -177,7 +178,11 @@ def _legend(figure: Figure, panel: Panel, left: float, top: float, width: float)
     low, high = style.limits
     axes = add_axes(figure, left + 0.1, top + 0.03, width - 0.2, 0.08)
     axes.pcolormesh(np.linspace(low, high, 65), [0, 1], [np.arange(64)], cmap=colour_map(style))
-    axes.set_xticks(*round_ticks(style, 3 if width < 2 else 7), size=7)
+    ticks, labels = round_ticks(style, 3 if width < 2 else 7)
+    widest = max((text_width_mm(label, 7) for label in labels), default=0) / MM_AN_INCH
+    between = np.diff(ticks).min(initial=np.inf) / (high - low) * (width - 0.2)
+    every = max(1, math.ceil((widest + 0.08) / between))  # Long labels would run together.
+    axes.set_xticks(ticks[::every], labels[::every], size=7)
     axes.set_yticks([])
     axes.spines[:].set_visible(False)
     axes.set_xlabel(style.unit, size=7, labelpad=1)
