@@ -16,7 +16,6 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 import rasterio
-from scipy import ndimage
 from scipy.stats import spearmanr
 
 import pipeline
@@ -36,6 +35,16 @@ c = {{ path = "cover.tif", lookup_table = "cover.csv" }}
 
 [sediment]
 ic0 = {IC0}
+"""
+# Only what leads to the export: one model on the terrain, with no scenario and no new sites.
+LEAN = """
+dem = "dem.tif"
+boundary = "watershed.gpkg"
+pins = { path = "pins.csv", crs = "EPSG:3826", value = "erosion_mm_yr" }
+factors = { elevation = { kind = "elevation" }, slope = { kind = "slope" } }
+models = { use = ["gp"] }
+maps = { bulk_density = 1.4 }
+new_sites = { count = 0 }
 """
 
 
@@ -59,7 +68,15 @@ def write_inputs(folder, cell):
     watershed = gpd.read_file(folder / "watershed.gpkg")
     watershed.assign(ws_id=1).to_file(folder / "invest_watershed.gpkg")
     project.write_text(project.read_text(encoding="utf-8") + TABLES, encoding="utf-8")
+    (folder / "lean.toml").write_text(LEAN + TABLES, encoding="utf-8")
     return project
+
+
+def invest(python, *words):
+    """A conda environment that is not activated cannot find PROJ's data by itself."""
+    proj_data = Path(python).parent.parent / "share" / "proj"
+    environment = {"PROJ_DATA": str(proj_data)} if proj_data.is_dir() else {}
+    return process(python, *words, **environment)
 
 
 def cpu_seconds():
@@ -96,9 +113,8 @@ def compare(ours, theirs):
     loss = read_like(ours / "maps" / "rusle.tif", model)[both].mean() * 14  # t/ha in a mm
     their_loss = read_like(theirs / "usle.tif", model)[both].mean()
     row("mean RUSLE, t/ha/yr", f"{loss:.3g}", f"{their_loss:.3g}")
-    inland = ndimage.binary_erosion(np.isfinite(ratio))
-    blank = np.isnan(their_ratio[inland]).mean()
-    print(f"\nRank correlation {rank:.3f}. InVEST leaves {blank:.1%} of the watershed blank.")
+    blank = np.isnan(read_like(theirs / "sed_export.tif", model)[np.isfinite(ratio)]).mean()
+    print(f"\nRank correlation {rank:.3f}. InVEST's export is blank on {blank:.1%} of the land.")
     print("rillmap over InVEST at 5, 50 and 95%:", np.percentile(factor, [5, 50, 95]).round(3))
     require(rank > 0.9 and abs(np.median(factor) - 1) < 0.1, "the delivery ratios")
 
@@ -120,10 +136,13 @@ def main():
         their_ic0 = IC0 + math.log10(options.cell)
         script = Path(__file__).with_name("invest_sdr.py")
         heading(f"cells of {options.cell:g} m", "seconds", "CPU seconds", "MB")
-        ours = show_cost("rillmap, a whole run", rillmap, "run", project, "--out", folder / "ours")
+        ours = show_cost("rillmap, the example", rillmap, "run", project, "--out", folder / "ours")
+        words = ("run", project.with_name("lean.toml"), "--out", folder / "lean")
+        lean = show_cost("rillmap, two factors and one model", rillmap, *words)
         words = (options.invest, script, project.parent, folder / "theirs", stream_cells, their_ic0)
-        theirs = show_cost("InVEST, SDR alone", process, *words)
-        row("InVEST over rillmap", *(theirs / ours).round(1), "")
+        theirs = show_cost("InVEST, SDR alone", invest, *words)
+        row("InVEST over the example", *(theirs / ours).round(1), "")
+        row("InVEST over two factors and one model", *(theirs / lean).round(1), "")
         compare(folder / "ours", folder / "theirs")
 
 

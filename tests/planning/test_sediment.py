@@ -11,10 +11,9 @@ from pipeline.maps.sediment.calibration import Calibration
 from pipeline.maps.sediment.drawings import INDEX_VALUES
 from pipeline.maps.sediment.ratio import Logistic
 from pipeline.planning.ranges import interval
-from pipeline.planning.sediment.doubt import calibrated_doubt
+from pipeline.planning.sediment.doubt import calibrated_doubt, uncalibrated_doubt
 from pipeline.planning.sediment.exports import Exporter
 from pipeline.planning.sediment_sentences import to_streams
-from pipeline.planning.tonnes import Tonnage
 from pipeline.planning.totals import Means
 from tests.builders import (
     NORTH,
@@ -161,9 +160,36 @@ def test_deposition_exports_nothing_and_unknown_shares_give_only_a_range(shed):
     assert any("C is 0.03 everywhere" in note for note in result.warnings)
 
 
-def test_a_period_under_a_year_has_no_tonnes_a_year():
-    exporter = Exporter(0.8, 0.1, None, Tonnage(3, is_annual=False, has_figure=True))
-    assert exporter.column("export") == "export_t_period"
+def test_a_summer_has_no_tonnes_a_year_and_cannot_be_calibrated(shed):
+    valley(shed)
+    sheet = shed.pins[["site"]].assign(pin=1)
+    sheet["2020-05-01"] = 50
+    sheet["2020-09-01"] = 50 + shed.pins["rate"] * 123 / 365.25
+    sheet.to_csv(shed.folder / "sheet.csv", index=False)
+    del shed.settings["pins"]["value"]
+    shed.settings["pins"]["readings"] = {"path": "sheet.csv", "unit": "mm"}
+    shed.run()
+    present = shed.table("totals").iloc[0]
+    assert "export_t_yr" not in present
+    at_that_speed = read_map(shed, "sediment_export").sum() / 100
+    assert present["export_t_period"] == pytest.approx(at_that_speed * 123 / 365.25, rel=1e-4)
+    assert "tonnes a year" not in (shed.out / "report.html").read_text(encoding="utf-8")
+    write_weirs(shed, [90], [5.0])
+    with pytest.raises(InputError, match="gives no year's loss"):
+        shed.load()
+
+
+def test_the_uncalibrated_range_holds_the_export_of_a_curve_that_is_out_as_stated():
+    rng = np.random.default_rng(0)
+    index = rng.normal(-4, 1.2, 500)
+    loss = np.ones(1)
+    export = Logistic(0.5, 2, 0.8)(index).mean(keepdims=True)
+    exporter = Exporter(0.8, 0, uncalibrated_doubt(2, False, 1000, rng), None)
+    means = Means(None, loss, rng.lognormal(0, 0.2, (1000, 1)), None)
+    low, high = interval(exporter.exports(means, loss, export, whole=True).draws)
+    true_ratios = 0.8 * expit((index - rng.normal(0.5, 2, (2000, 1))) / 2)
+    truths = rng.lognormal(0, 0.2, 2000) * true_ratios.mean(axis=1)
+    assert np.mean((low < truths) & (truths < high)) == pytest.approx(0.9, abs=0.03)
 
 
 @pytest.mark.parametrize(
