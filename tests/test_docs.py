@@ -107,7 +107,7 @@ def test_every_output_is_described(example):
         folder, _, file = name.rpartition("/")
         pattern = file.startswith(
             ("idw_", "features_", "erosion_if_", "scenario_roadside")
-        ) or file.endswith(".qml")
+        ) or file.endswith((".qml", ".aux.xml"))
         assert pattern or folder in ("factors", "figures", "model") or file in described, name
 
 

@@ -18,7 +18,7 @@ EROSION_LOW = "maps/erosion_low.tif"
 EROSION_HIGH = "maps/erosion_high.tif"
 APPLICABILITY = "maps/applicability.tif"
 DISSIMILARITY = "maps/dissimilarity.tif"
-SCENARIO_GROUP = "Scenarios"
+SCENARIO_GROUP = "If all slopes were alike"
 
 
 @dataclass(frozen=True)

@@ -66,6 +66,7 @@ class PlotSumming(Drawing):
     def draw(self, places: Places) -> Drawn:
         """A plot that lies across tiles gets a part from each."""
         forecast = self.model.forecast(places)
+        land = forecast.known & ~forecast.under_sea
         side = plot_side(self.grid)
         width = plot_grid(self.grid).width
         tile = places.cells
@@ -75,10 +76,10 @@ class PlotSumming(Drawing):
         plot_cols, first_cols = np.unique(cols // side, return_index=True)
 
         def summed(values: np.ndarray) -> np.ndarray:
-            down = np.add.reduceat(np.where(forecast.known, values, 0), first_rows, dtype=float)
+            down = np.add.reduceat(np.where(land, values, 0), first_rows, dtype=float)
             return np.add.reduceat(down, first_cols, axis=1).ravel()
 
-        cells = summed(forecast.known)
+        cells = summed(land)
         has_cells = cells > 0
         sums = {
             "plot": (plot_rows[:, None] * width + plot_cols).ravel().astype(np.int32),
@@ -92,7 +93,7 @@ class PlotSumming(Drawing):
             sums["export_sum"] = summed(loss * places.values(self.ratio)).astype(np.float32)
         step = side * SAMPLE_STEP
         on_lattice = (rows[:, None] % step == side // 2) & (cols % step == side // 2)
-        sampled = np.flatnonzero(on_lattice & forecast.known)
+        sampled = np.flatnonzero(on_lattice & land)
         sample = describe_cells(self.model, places, sampled, forecast.rate)
         row, col = np.divmod(sampled, tile.width)
         sample["stratum"] = rows[row] // side * width + cols[col] // side

@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import geopandas as gpd
 import numpy as np
 import pandas as pd
 import pytest
@@ -197,6 +198,7 @@ def test_the_sea_floor_is_neither_applicable_nor_proposed(shed):
     found = shed.run().record["map"]
     assert not read_raster(shed.out / "maps" / "applicability.tif")[:, 100:].any()
     assert shed.table("new_sites")["x"].max() < 281_000
+    assert gpd.read_file(shed.out / "priority.gpkg").total_bounds[2] <= 281_000
     assert found["cautions"][-1]["text"].startswith("33% of the map lies below sea level")
 
 
