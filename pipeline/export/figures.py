@@ -125,7 +125,7 @@ def erosion_sketches(maps: MapSketcher) -> Iterator[Sketch]:
 def priority_sketches(maps: MapSketcher, land: PriorityLand | None) -> Iterator[Sketch]:
     yield maps.sketch("severity", maps.at(SEVERITY, EXCEEDANCE), maps.at(EXTRAPOLATION))
     if land and land.share_of_loss is not None:
-        data = (land.curve, land.share_of_area, land.share_of_loss)
+        data = (land.curve, land.share_of_area, land.share_of_export or land.share_of_loss)
         yield Sketch("priority", priority_chart, data)
 
 
