@@ -22,6 +22,7 @@ from tests.builders import (
     line,
     read_raster,
     read_table,
+    save_nothing,
     write_layer,
     write_raster,
 )
@@ -104,7 +105,7 @@ def exact(tmp_path_factory):
         "c": {"factor": "rock", "lookup": {"shale": 0.02, "slate": 0.01}},
     }
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("pipeline.export.documents.save", lambda *given: given[-1].touch())
+        patch.setattr("pipeline.export.documents.save", save_nothing)
         shed.result = shed.run()
     return shed
 
