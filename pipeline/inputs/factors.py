@@ -9,6 +9,7 @@ from pipeline.factors.context import Context
 from pipeline.factors.derived_layer import DerivedLayer
 from pipeline.factors.interpolated import sharing_weights
 from pipeline.factors.layer_source import LayerSource
+from pipeline.factors.unclassified import with_gap_class
 from pipeline.field.pins import Pins
 from pipeline.formats import units
 from pipeline.formats.summary import Summary
@@ -130,10 +131,15 @@ def _load_zones(
     """A layer of zones is read as a factor would be, but no model sees it."""
     if isinstance(project.maps.zones, LayerSource):
         with problems.collect():
-            return project.maps.zones.as_factor(categorical=True).load("maps.zones", context)
+            layer = project.maps.zones.as_factor(categorical=True).load("maps.zones", context)
+            return with_gap_class(layer)
         return None
     factor = factors.get(project.zones or "")
-    return factor if factor and factor.at else None
+    if factor is None or factor.at is None:
+        return None
+    # The gaps of a factor that the model uses have no rate, and so need no zone.
+    is_in_model = context.trained is None or project.zones in context.trained.names
+    return factor if is_in_model else with_gap_class(factor)
 
 
 def has_failed(name: str, project: Project, loaded: Mapping[str, Factor]) -> bool:

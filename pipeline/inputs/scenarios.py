@@ -172,7 +172,9 @@ def _class_at_sites(key: str, label: str, column: Column, at_sites: np.ndarray) 
     assert column.labels is not None
     seen = {column.labels[value]: value for value in np.unique(at_sites).astype(int).tolist()}
     for seen_label, value in seen.items():
-        if label_key(seen_label) == label_key(label):
+        # A number in classes goes by either, as 3 is the slope class 15-30%.
+        names = [seen_label] if column.levels else [seen_label, str(value)]
+        if label_key(label) in map(label_key, names):
             return value
     raise InputError(
         f"{key}: no usable site is '{label}', so the rate there is unknown. The sites have "

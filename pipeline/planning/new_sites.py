@@ -9,7 +9,7 @@ import pyproj
 
 from pipeline.core.errors import InputError, counted
 from pipeline.core.grid import Grid
-from pipeline.factors.base import Factor, labels_by_value
+from pipeline.factors.base import Factor
 from pipeline.formats.crs import transformer
 from pipeline.formats.datum_shifts import WGS84
 from pipeline.maps.cell_rows import cell_rows
@@ -118,8 +118,8 @@ def _site_table(
     }
     for name, layer in sample.factors.items():
         values = layer[cells]
-        if labels := labels_by_value(factors[name].levels, factors[name].classes):
-            values = np.array(labels, object)[values.astype(int)]
+        if levels := factors[name].levels:
+            values = np.array(levels, object)[values.astype(int)]
         columns[f"{name}_factor" if name in columns else name] = values
     return pd.DataFrame(columns)
 

@@ -14,6 +14,7 @@ from scipy.spatial import KDTree
 from pipeline.formats.outlines import outlines
 from pipeline.maps.plots import SAMPLE_STEP, Plots
 from pipeline.maps.sampling import SampledCells
+from pipeline.maps.sediment.ratio import soil_lost
 from pipeline.planning.ranges import RateErrors
 from pipeline.planning.sediment.exports import Exporter
 from pipeline.planning.tonnes import Tonnage
@@ -34,7 +35,7 @@ class PriorityLand:
     geometry: np.ndarray
     curve: pd.DataFrame  # the share of the loss on the fastest eroding share of the land
     share_of_area: float
-    share_of_loss: float | None  # None where as much soil is laid down as is lost
+    share_of_loss: float | None  # None where no soil is lost
     share_of_export: float | None  # None without [sediment]
 
 
@@ -71,15 +72,20 @@ def priority_land(
         share_of_export = export_sum.sum() / sums.sum() if sums.any() else None
     table.insert(0, "rank", np.arange(1, count + 1))
     shapes = outlines(patches, plots.grid)
-    total = plots.rate_sum.sum()
+    lost = _soil_lost(plots)
     return PriorityLand(
         table=table,
         geometry=np.array([shapes[rank] for rank in table["rank"]], object),
         curve=_loss_curve(plots, score),
         share_of_area=cells.sum() / plots.cells.sum(),
-        share_of_loss=rate_sum.sum() / total if total > 0 else None,
+        share_of_loss=lost[patches > 0].sum() / lost.sum() if lost.any() else None,
         share_of_export=share_of_export,
     )
+
+
+def _soil_lost(plots: Plots) -> np.ndarray:
+    """Leave out the plots that gain soil. A share of the net loss could be over 100%."""
+    return soil_lost(plots.rate_sum)
 
 
 def _smoothed(sums: np.ndarray, cells: np.ndarray) -> np.ndarray:
@@ -161,7 +167,8 @@ def _loss_curve(plots: Plots, score: np.ndarray) -> pd.DataFrame:
     area = np.append(0, plots.cells[mapped][order].cumsum())
     shares = np.linspace(0, 1, 101)
     curve = {"share_of_area": shares}
-    for name, sums in (("share_of_loss", plots.rate_sum), ("share_of_export", plots.export_sum)):
+    sums_by_share = {"share_of_loss": _soil_lost(plots), "share_of_export": plots.export_sum}
+    for name, sums in sums_by_share.items():
         if sums is not None:
             held = np.append(0, sums[mapped][order].cumsum())
             total = held[-1] if held[-1] > 0 else np.nan

@@ -35,6 +35,8 @@ def how_much(run: RunRecord) -> list[str]:
     if found.mean_range:
         mean += f" (90% range {span(*found.mean_range)})"
     sentences = [f"{mean}.", *_tonnes(run)]
+    if min(found.mean_range or [found.mean_rate]) < 0:
+        sentences.append("A figure below zero is soil that is laid down.")
     if found.period:
         sentences.append(period(run))
     return sentences

@@ -18,7 +18,8 @@ def severity_table(
     mapped = counts.mapped.sum(axis=0)
     expected = counts.expected.sum(axis=0)
     if zones:
-        names += list(zones.labels)
+        # A zone of the user's may have the name of the whole.
+        names += [f"{label} (zone)" if label in WHOLE_AREA else label for label in zones.labels]
         mapped = np.append(mapped, counts.mapped[zones.numbers])
         expected = np.append(expected, counts.expected[zones.numbers])
     cell_km2 = cell_area_m2 / 1e6

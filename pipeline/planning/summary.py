@@ -103,7 +103,7 @@ def _cautions(sites: Sites, maps: Maps) -> Iterator[Caution]:
         text = (
             "The period covers under eleven months of the calendar, so it gives no annual loss. "
             f"The rates say how fast soil moved in its {sites.period.days:,} days: multiply by "
-            f"{sites.period.years:.2g} for the depth that was lost."
+            f"{sites.period.years:.2g} for the amount that was lost."
         )
         yield Caution(about="total", text=text)
     applicability = maps.rasters.statistics[APPLICABILITY]

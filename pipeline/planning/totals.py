@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from pipeline.core.titles import GAP
 from pipeline.maps.sampling import SampledCells
 from pipeline.maps.zone_totals import ZoneTotals
 from pipeline.models.trained.predictor import Predictor
@@ -84,17 +85,21 @@ def means_table(means: Means, tonnage: Tonnage | None) -> pd.DataFrame:
 
 
 def zone_table(labels: np.ndarray, means: Means, tonnage: Tonnage | None) -> pd.DataFrame:
-    """The fastest eroding zone comes first."""
+    """The fastest eroding zone comes first, and the land that lies in no zone last."""
     table = means_table(means, tonnage)
     table.insert(0, "zone", labels)
     first = ["zone", "area_km2", "mean_rate", "share_applicable"]
     if tonnage and tonnage.is_annual:
         table["t_ha_yr"] = tonnage.figure(means.rate, np.array(1 / HECTARES_A_KM2))
         first += ["t_ha_yr", "tonnes_yr"]
-    times_worst = np.bincount(means.draws.argmax(axis=1), minlength=len(labels))
-    table["chance_worst"] = times_worst / len(means.draws)
+    # Slivers between polygons are no place to send anyone, so they are never the worst.
+    is_zone = labels != GAP
+    worst = np.where(is_zone, means.draws, -np.inf).argmax(axis=1)
+    times_worst = np.bincount(worst, minlength=len(labels))
+    table["chance_worst"] = np.where(is_zone, times_worst / len(means.draws), np.nan)
     table = table[first + [name for name in table if name not in first]]
-    return table.sort_values("mean_rate", ascending=False, ignore_index=True)
+    order = np.lexsort((-means.rate, ~is_zone))
+    return table.iloc[order].reset_index(drop=True)
 
 
 def totals_table(means: Means, tonnage: Tonnage | None) -> pd.DataFrame:

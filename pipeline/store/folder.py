@@ -31,6 +31,7 @@ RESULT_NAMES = (
     "figures",
     "model",
     "hydrology",
+    "overlays",
     "sites.gpkg",
     "new_sites.gpkg",
     "priority.gpkg",

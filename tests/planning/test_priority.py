@@ -39,3 +39,13 @@ def test_a_share_of_zero_asks_for_none(shed):
     shed.settings["maps"] = {"priority_share": 0}
     assert shed.run().summary.map.priority is None
     assert not (shed.out / "priority.gpkg").exists()
+
+
+def test_soil_that_is_laid_down_takes_no_share_past_the_whole(shed):
+    shed.pins["rate"] -= 5
+    result = shed.run()
+    lost = read_raster(shed.out / "maps" / "erosion.tif").clip(0)
+    patches = gpd.read_file(shed.out / "priority.gpkg").union_all()
+    share = lost[shapely.contains_xy(patches, *centres(shed.shape))].sum() / lost.sum()
+    assert result.summary.map.priority.share_of_loss == pytest.approx(share, rel=0.02)
+    assert shed.table("priority_curve")["share_of_loss"].max() == pytest.approx(1)

@@ -252,3 +252,12 @@ def test_every_slip_is_refused_at_once(shed):
     messages = [message for _, message in slips.values() if message]
     assert [message for message in messages if message not in str(refusal.value)] == []
     assert len(refusal.value.problems) == len(messages)
+
+
+def test_a_slope_class_is_set_by_its_number_or_its_label(shed):
+    shed.settings["scenarios"] = {
+        "by_number": {"slope_class": {"set": 3}},
+        "by_label": {"slope_class": {"set": "15-30%"}},
+    }
+    scenarios = shed.load().scenarios
+    assert [scenario.factors["slope_class"].at.plus for scenario in scenarios] == [3, 3]

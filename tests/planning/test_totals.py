@@ -4,7 +4,10 @@ import pytest
 from pipeline.core.grid import Grid
 from pipeline.maps import tiles
 from pipeline.maps.sampling import choose_cells, thinned
-from tests.builders import box, read_raster, write_layer
+from pipeline.maps.severity import ClassCounts
+from pipeline.maps.zones import ZoneSums
+from pipeline.planning.severity import severity_table
+from tests.builders import box, read_raster, write_layer, write_raster
 
 
 def test_the_sample_is_even_and_the_same_whatever_the_tiles():
@@ -52,3 +55,25 @@ def test_unknown_shares_give_a_range_across_the_levels_and_no_figure(shed):
     assert np.isnan(present["tonnes_yr"])
     assert shed.table("zones")["tonnes_yr"].isna().all()
     assert "For one figure, give factors.cover its shares" in result.report.read_text("utf-8")
+
+
+def test_land_in_no_zone_is_in_the_total_but_is_never_the_worst(shed):
+    shed.pins["rate"] -= 2 * (shed.pins["cover"] == "bare")  # The map then has skill.
+    numbers = np.where(shed.heights > 1050, 0, 1 + (shed.heights > 950))
+    write_raster(shed.folder / "zones.tif", numbers, dtype="uint8", nodata=0)
+    shed.settings["maps"] = {"zones": {"path": "zones.tif"}, "bulk_density": 1.0}
+    result = shed.run()
+    rate = read_raster(shed.out / "maps" / "erosion.tif")
+    assert result.totals["tonnes_yr"].item() == pytest.approx(rate.sum() / 10)
+    zones = result.zones.set_index("zone")
+    assert list(zones.index) == ["2", "1", "(none)"]
+    assert zones["mean_rate"].idxmax() == "(none)"
+    assert zones.loc["2", "chance_worst"] > 0.9
+    assert "<b>2</b> erodes fastest of the 2" in result.report.read_text("utf-8")
+
+
+def test_a_zone_named_all_is_not_taken_for_the_whole():
+    counts = np.array([[1.0], [2.0]])
+    zones = ZoneSums.of(("all", "other"), counts.repeat(3, axis=1))
+    table = severity_table(ClassCounts(counts, counts), ("any",), zones, 1e6)
+    assert table.set_index("zone")["area_km2"].to_dict() == {"all": 3, "all (zone)": 1, "other": 2}

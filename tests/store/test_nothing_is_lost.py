@@ -162,6 +162,9 @@ def test_inputs_are_never_replaced(shed):
     shed.settings["factors"]["z"] = {"kind": "raster", "path": "factors/elevation.tif"}
     with pytest.raises(InputError, match="is an input"):
         shed.run(out=shed.folder)
+    shed.settings["factors"]["z"] = {"kind": "distance", "path": "overlays/extrapolation.gpkg"}
+    with pytest.raises(InputError, match="is an input"):
+        shed.run(out=shed.folder)
     del shed.settings["factors"]["z"]
     shed.with_every_kind()
     with pytest.raises(InputError, match=r"boundary\.gpkg: is an input"):
