@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import zlib
 from pathlib import Path
 
 import geopandas as gpd
@@ -166,8 +167,13 @@ def decoded(folder):
     for name in (name for name in found if name.endswith(".tif")):
         with tifffile.TiffFile(folder / name) as tiff:
             geo_tags = [tag.value for tag in tiff.pages.first.tags if tag.code > 30_000]
-            found[name] = geo_tags, [page.asarray().tobytes() for page in tiff.pages]
+            found[name] = geo_tags, [_unpacked_blocks(tiff, page) for page in tiff.pages]
     return found
+
+
+def _unpacked_blocks(tiff, page):
+    blocks = tiff.filehandle.read_segments(page.dataoffsets, page.databytecounts)
+    return page.shape, [zlib.decompress(block) for block, _ in blocks]
 
 
 def command(*arguments, **options):

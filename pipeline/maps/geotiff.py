@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+import rasterio
 import tifffile
 
 from pipeline.core.grid import Grid
@@ -52,6 +53,7 @@ class GeoTiff:
         classes = self.file.classes or ()
         colours = class_colours(self.file.palette, len(classes)) if classes else []
         colour_table = _colour_table(colours, self.file.dtype) if classes else None
+        is_float = self.file.dtype == "float32"
         levels = zip(reductions(self.tile_size), self._spans_by_level, strict=True)
         with self._waiting, tifffile.TiffWriter(self.path, bigtiff=is_big) as tiff:
             for factor, spans in levels:
@@ -60,17 +62,19 @@ class GeoTiff:
                 tiff.write(
                     self._blocks(spans),
                     shape=tuple(math.ceil(side / factor) for side in self.grid.shape),
-                    dtype=self.file.dtype,
+                    dtype="int32" if is_float else self.file.dtype,
                     tile=(block_size, block_size),
                     photometric="palette" if classes else "minisblack",
                     colormap=colour_table,
                     compression="adobe_deflate",
-                    predictor=self.file.dtype == "float32",
+                    predictor=is_float,
                     subfiletype=int(is_overview),
                     extratags=overview_tags if is_overview else tags,
                     metadata=None,
                     software="rillmap",
                 )
+        if is_float:
+            _declare_floats(self.path)
         crs_left_out = None if crs_encoding(self.grid.crs).is_complete else self.grid.crs
         write_sidecar(self.path, crs_left_out, classes, colours)
 
@@ -78,6 +82,19 @@ class GeoTiff:
         for start, length in spans:
             self._waiting.seek(start)
             yield self._waiting.read(length)
+
+
+def _declare_floats(path: Path) -> None:
+    """Correct the tags of a map whose blocks of floats were written as if they held integers.
+
+    tifffile declares the floating-point predictor only if it has a large library to apply it with,
+    even for blocks that are compressed already.
+    """
+    with tifffile.TiffFile(path, mode="r+") as tiff:
+        for page in tiff.pages:
+            tags = page.aspage().tags
+            tags["SampleFormat"].overwrite(tifffile.SAMPLEFORMAT.IEEEFP)
+            tags["Predictor"].overwrite(tifffile.PREDICTOR.FLOATINGPOINT)
 
 
 def _colour_table(colours: list[str], dtype: str) -> np.ndarray:
@@ -95,10 +112,14 @@ def lattice_step(grid: Grid, side: int) -> int:
 
 def read_lattice(path: Path, step: int) -> np.ndarray:
     """Return every `step`-th cell each way, from the overviews, with NaN where the map is empty."""
-    with tifffile.TiffFile(path) as tiff:
-        factors = reductions(tiff.pages.first.tilewidth)
-        coarsest = max(factor for factor in factors if factor <= step)
-        overview = tiff.pages[factors.index(coarsest)].asarray(maxworkers=1)
+    address = str(path.absolute())
+    with rasterio.open(address) as dataset:
+        tile_size, _ = dataset.block_shapes[0]
+    factors = reductions(tile_size)
+    coarsest = max(factor for factor in factors if factor <= step)
+    # GDAL numbers the overviews from 0, and the map itself -1.
+    with rasterio.open(address, overview_level=factors.index(coarsest) - 1) as dataset:
+        overview = dataset.read(1)
     stride = step // coarsest
     values = overview[::stride, ::stride]
     return np.where(values == NODATA[values.dtype.name], np.float32("nan"), values)
