@@ -2,6 +2,7 @@
 
 import hashlib
 import platform
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -14,10 +15,13 @@ LIBRARIES = (
 
 @cache
 def versions() -> dict[str, str]:
-    from importlib.metadata import version
+    from importlib.metadata import PackageNotFoundError, version
 
-    own = {"rillmap": VERSION, "python": platform.python_version()}
-    return own | {name: version(name) for name in LIBRARIES.split()}
+    found = {"rillmap": VERSION, "python": platform.python_version()}
+    for name in LIBRARIES.split():
+        with suppress(PackageNotFoundError):  # fiona is installed only where it has wheels.
+            found[name] = version(name)
+    return found
 
 
 @cache

@@ -150,11 +150,13 @@ class _OpenLayer:
         self.encoding = None  # Most formats state their own.
         if _is_mapinfo_without_charset(source.path):
             self.encoding = chosen_codec(source, key).name
-        if self.dataset.shapefile is not None:
-            check_whole(self.dataset.shapefile, source, needs_columns)
+        if dataset.shapefile is not None:
+            check_whole(dataset.shapefile, source, needs_columns)
             self.encoding = _ANY_BYTES
             if needs_columns:
-                self.encoding = shapefile_encoding(self.dataset.gdal_path, source, key)
+                self.encoding = shapefile_encoding(
+                    dataset.shapefile, dataset.gdal_path, source, key
+                )
         info = pyogrio.read_info(self.dataset.gdal_path, self.dataset.layer, self.encoding)
         if info["geometry_type"] is None:
             raise InputError(

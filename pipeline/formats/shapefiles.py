@@ -5,6 +5,8 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
+import pyogrio
+
 from pipeline.core.errors import InputError, listed
 from pipeline.formats.opening import chosen_codec
 from pipeline.formats.sources import Source
@@ -15,7 +17,8 @@ Part = Path | zipfile.Path
 # half character that ends a field name cut to ten bytes. Under "UTF-8" such a file cannot be read.
 _CHECKED_UTF8 = "UTF-8//"
 # This language mark means "the code page of whoever wrote this". GDAL takes it for Latin-1.
-_SYSTEM_LANGUAGE_MARK = "87"
+_SYSTEM_LANGUAGE_MARK = bytes([87])
+_LANGUAGE_MARK_IN_HEADER = slice(29, 30)  # of the .dbf file
 _LENGTH_IN_HEADER = slice(24, 28)  # of the .shp file, in words of two bytes
 
 
@@ -32,13 +35,22 @@ def check_whole(path: Part, source: Source, needs_columns: bool) -> None:
         raise InputError(f"{source.path.name}: the .shp file is cut short. Copy it again.")
 
 
-def shapefile_encoding(gdal_path: str, source: Source, key: str) -> str:
-    """Returns the `encoding` setting, or else the code page that GDAL finds, or else UTF-8."""
+def shapefile_encoding(path: Part, gdal_path: str, source: Source, key: str) -> str | None:
+    """Returns the `encoding` setting, or None to use the code page that GDAL finds, or UTF-8."""
     if source.encoding:
         encoding = chosen_codec(source, key).name.replace("_", "-")
-    else:
-        encoding = _stated_code_page(gdal_path) or "utf-8"
-    return _CHECKED_UTF8 if encoding.lower().startswith("utf-8") else encoding
+        return _CHECKED_UTF8 if encoding.startswith("utf-8") else encoding
+    parts = _parts(path)
+    cpg = parts[".cpg"].read_text("latin-1").strip().upper() if ".cpg" in parts else ""
+    if cpg.startswith("ANSI "):  # ArcGIS writes "ANSI 1252", which GDAL passes over.
+        return cpg.replace("ANSI ", "CP")
+    if cpg.startswith(("UTF-8", "UTF8")):
+        return _CHECKED_UTF8
+    if not cpg and _language_mark(parts[".dbf"]) == _SYSTEM_LANGUAGE_MARK:
+        return _CHECKED_UTF8
+    # GDAL promises text in UTF-8 only if it knows which code page to convert it from.
+    is_converted = pyogrio.read_info(gdal_path)["encoding"] == "UTF-8"
+    return None if is_converted else _CHECKED_UTF8
 
 
 def _parts(path: Part) -> dict[str, Part]:
@@ -48,20 +60,9 @@ def _parts(path: Part) -> dict[str, Part]:
     return {part.suffix.lower(): part for part in folder.iterdir() if part.stem.lower() == stem}
 
 
-def _stated_code_page(gdal_path: str) -> str | None:
-    import fiona  # Unlike pyogrio, it tells where GDAL found the code page.
-
-    try:
-        with fiona.open(gdal_path) as layer:
-            found = layer.tags(ns="SHAPEFILE")
-    except fiona.errors.FionaError:
-        return None  # The reader reports what is wrong with the file.
-    from_cpg = found.get("ENCODING_FROM_CPG", "")
-    if from_cpg.startswith("ANSI "):  # ArcGIS writes "ANSI 1252", which GDAL passes over.
-        return from_cpg.replace("ANSI ", "CP")
-    if not from_cpg and found.get("LDID_VALUE") == _SYSTEM_LANGUAGE_MARK:
-        return None
-    return found.get("SOURCE_ENCODING")
+def _language_mark(dbf: Part) -> bytes:
+    with dbf.open("rb") as file:
+        return file.read(_LANGUAGE_MARK_IN_HEADER.stop)[_LANGUAGE_MARK_IN_HEADER]
 
 
 def _is_cut_short(shp: Part) -> bool:

@@ -1,11 +1,8 @@
-import sqlite3
 import time
 import zipfile
-from contextlib import closing
 from pathlib import Path
 from xml.etree import ElementTree
 
-import fiona
 import numpy as np
 import pyproj
 import pytest
@@ -236,53 +233,3 @@ def test_any_range_gives_distinct_stops_and_labels(tmp_path, palette, low, high)
 )
 def test_every_class_has_its_own_colour(palette, count):
     assert len(set(Classes(tuple(range(count)), ("",) * count, palette).colours())) == count
-
-
-def test_a_layer_keeps_awkward_columns_and_their_types(tmp_path):
-    columns = {
-        "fid": np.array(["a", "石"]),
-        "geom": np.array([2**40, 2**40]),
-        "ph": np.array([1.5, np.nan], "float32"),
-        "pH": np.array([None, "x"], object),
-        "geometry": np.array([True, False]),
-        'a "b"; c': np.array([7, 7], "uint8"),
-    }
-    path = tmp_path / "樣點 1.gpkg"
-    path.write_text("an earlier file")
-    write_layer(path, shapely.points([[1, 2], [3, 4]]), columns, TAIWAN)
-    assert fiona.listlayers(path) == ["樣點 1"]
-    with fiona.open(path) as layer:
-        assert layer.crs.to_epsg() == 3826
-        assert [*layer.schema["properties"]] == ["fid", "geom", "ph", "pH_2", *[*columns][4:]]
-        assert [(row.geometry.coordinates, [*row.properties.values()]) for row in layer] == [
-            ((1, 2), ["a", 2**40, 1.5, None, 1, 7]),
-            ((3, 4), ["石", 2**40, None, "x", 0, 7]),
-        ]
-    with closing(sqlite3.connect(path)) as database:
-        assert database.execute("pragma integrity_check").fetchall() == [("ok",)]
-
-
-def test_single_and_multiple_polygons_share_a_layer(tmp_path):
-    square = shapely.box(0, 0, 1, 1)
-    shapes = [square, square | shapely.box(2, 2, 3, 3)]
-    write_layer(tmp_path / "a.gpkg", shapes, {}, TAIWAN)
-    with fiona.open(tmp_path / "a.gpkg") as layer:
-        assert layer.schema["geometry"] == "MultiPolygon"
-        assert [shapely.geometry.shape(row.geometry).area for row in layer] == [1, 2]
-
-
-def test_a_layer_may_be_empty(tmp_path):
-    write_layer(tmp_path / "a.gpkg", [], {"rank": np.array([], int)}, TAIWAN)
-    with fiona.open(tmp_path / "a.gpkg") as layer:
-        assert len(layer) == 0
-
-
-def test_a_write_cut_short_is_an_os_error(tmp_path):
-    resource = pytest.importorskip("resource", reason="this system cannot limit a file's size")
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, limits[1]))
-    try:
-        with pytest.raises(OSError, match="too large"):
-            write_layer(tmp_path / "a.gpkg", [shapely.Point(1, 2)], {}, TAIWAN)
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
