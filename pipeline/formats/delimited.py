@@ -12,13 +12,12 @@ import pandas as pd
 import webencodings
 
 from pipeline.core.errors import InputError, listed
+from pipeline.formats.delimiter import likeliest_delimiter
 from pipeline.formats.opening import chosen_codec, encoding_error
 from pipeline.formats.sheet import Sheet
 from pipeline.formats.sources import Source
 from pipeline.formats.table import map_distinct
 
-_DELIMITERS = "\t;,| "
-_SAMPLE_CHARACTERS = 10_000
 _STATED_DELIMITER = re.compile(r'(?i)"?sep=(.)"?[,;\t]*(?=[\r\n])')  # Excel's first line
 _DOS_END_OF_FILE = "\x1a"
 
@@ -53,7 +52,7 @@ def read_delimited(source: Source, key: str) -> DelimitedSheet:
     text = _read_text(source, key).rstrip(_DOS_END_OF_FILE)
     if stated := _STATED_DELIMITER.match(text):
         return _split(text[stated.end() :], stated[1], source.path.name)
-    return _split(text, _detect_delimiter(text), source.path.name)
+    return _split(text, likeliest_delimiter(text), source.path.name)
 
 
 def _read_text(source: Source, key: str) -> str:
@@ -67,18 +66,6 @@ def _read_text(source: Source, key: str) -> str:
     if "\0" in text:  # The parser would end a cell there without a word.
         raise encoding_error(source, key)
     return text
-
-
-def _detect_delimiter(text: str) -> str:
-    """Returns the delimiter that CleverCSV finds most consistent with the start of the text."""
-    # These are slow to import, and not needed for workbooks and layers.
-    from clevercsv.consistency import ConsistencyDetector
-    from clevercsv.dialect import SimpleDialect
-
-    dialects = [SimpleDialect(delimiter, '"', "") for delimiter in _DELIMITERS]
-    detector = ConsistencyDetector()
-    consistency = detector.compute_consistency_scores(text[:_SAMPLE_CHARACTERS], dialects)
-    return str(detector.get_best_dialects(consistency)[0].delimiter)
 
 
 def _split(text: str, delimiter: str, name: str) -> DelimitedSheet:
