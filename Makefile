@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: run test lint wheel-check
+.PHONY: run test lint wheel-check floors-check platform-check
 
 run: .venv/.installed
 	$(BIN)/rillmap run
@@ -18,11 +18,17 @@ lint: .venv/.installed-dev
 wheel-check:
 	$(PYTHON) .ci/wheel_check.py
 
+floors-check:
+	$(PYTHON) .ci/wheel_check.py --floors
+
+platform-check: .venv/.installed-dev
+	$(BIN)/python .ci/platform_check.py
+
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet -e .
+	$(BIN)/python -m pip install --quiet --prefer-binary -e .
 	touch $@
 
 .venv/.installed-dev: .venv/.installed
-	$(BIN)/python -m pip install --quiet -e ".[dev]"
+	$(BIN)/python -m pip install --quiet --prefer-binary -e ".[dev]"
 	touch $@

@@ -1,17 +1,25 @@
 """Install rillmap outside the checkout, as a user would, and run every command.
 
-python .ci/wheel_check.py [--git]   installs from a built wheel, or from this clone's git URL
+python .ci/wheel_check.py   installs a built wheel, and its dependencies from wheels alone
+    --git      installs from this clone's git URL instead
+    --floors   takes the oldest release of each dependency that pyproject.toml allows (Python 3.11)
 """
 
 import os
 import subprocess
 import sys
+import tomllib
 import venv
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).resolve().parents[1]
 REAL_PROJECT = ROOT.parent / "shared" / "data" / "taiwan"
+
+
+def floors():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    return [dependency.replace(">=", "==", 1) for dependency in project["dependencies"]]
 
 
 def install(scratch):
@@ -22,7 +30,8 @@ def install(scratch):
     if "--git" not in sys.argv:
         subprocess.run([*pip, "wheel", "--no-deps", "-w", scratch, ROOT], check=True)
         (source,) = scratch.glob("*.whl")
-    subprocess.run([*pip, "install", source], check=True)
+    pinned = floors() if "--floors" in sys.argv else []
+    subprocess.run([*pip, "install", "--only-binary=:all:", source, *pinned], check=True)
     return scripts / "rillmap"
 
 
