@@ -51,7 +51,8 @@ def main():
         for words in commands:
             done = subprocess.run([rillmap, *words], cwd=scratch, capture_output=True, text=True)
             # Anything on stderr but the stages' names is a warning that users would see.
-            noise = [line for line in done.stderr.splitlines() if not line.endswith(" ...")]
+            lines = done.stderr.strip().splitlines()
+            noise = [line for line in lines if not line.endswith(" ...")]
             if done.returncode or noise:
                 sys.exit(f"rillmap {words[0]} gave status {done.returncode}:\n{done.stderr}")
         print(f"Python {sys.version.split()[0]}: {len(commands)} commands ran from an install")

@@ -57,6 +57,8 @@ def probe(*files, png, show=(), pdf=None):
 
 @functools.cache
 def has_qgis():
+    if os.name == "nt":  # The clean environment below is one for POSIX.
+        return False
     return Path(PYTHON).exists() and run_python("-c", "import qgis.gui").returncode == 0
 
 
