@@ -20,13 +20,12 @@ from pipeline.formats.crs import resolve_crs
 from pipeline.formats.datasets import MAPINFO_SUFFIXES, Dataset, choose_datasets
 from pipeline.formats.labels import tidy
 from pipeline.formats.opening import check_file, chosen_codec, encoding_error
-from pipeline.formats.shapefiles import check_whole, shapefile_encoding
+from pipeline.formats.shapefiles import ANY_BYTES, check_whole, decoded, shapefile_codec
 from pipeline.formats.sources import Source
 from pipeline.formats.table import Table, frame_cells
 from pipeline.formats.table_files import frame_table
 
 NULL_COORDINATE = 1e30  # Beyond this, a coordinate is none: ArcGIS writes -1.8e308.
-_ANY_BYTES = "ISO-8859-1"  # It never fails, so text that is not needed cannot stop a run.
 
 
 @dataclass(frozen=True)
@@ -147,24 +146,25 @@ class _OpenLayer:
         self.source = source
         self.key = key
         self.dataset = dataset
-        self.encoding = None  # Most formats state their own.
+        self.encoding = None  # for GDAL to decode from. Most formats state their own.
+        self.codec = None  # to decode from afterwards, if GDAL only passes the bytes on
         if _is_mapinfo_without_charset(source.path):
             self.encoding = chosen_codec(source, key).name
         if dataset.shapefile is not None:
             check_whole(dataset.shapefile, source, needs_columns)
-            self.encoding = _ANY_BYTES
             if needs_columns:
-                self.encoding = shapefile_encoding(
-                    dataset.shapefile, dataset.gdal_path, source, key
-                )
+                self.codec = shapefile_codec(dataset.shapefile, dataset.gdal_path, source, key)
+            if self.codec or not needs_columns:  # Text that is not needed cannot stop a run.
+                self.encoding = ANY_BYTES
         info = pyogrio.read_info(self.dataset.gdal_path, self.dataset.layer, self.encoding)
         if info["geometry_type"] is None:
             raise InputError(
                 f"{source.path.name}: it has no geometry, but {key} needs a vector layer."
             )
         self.crs: str | None = info["crs"]
-        self.fields: list[str] = list(info["fields"])
-        self.text_fields = set(info["fields"][info["dtypes"] == "object"])
+        self.gdal_names = {self._decoded(name): name for name in info["fields"]}
+        self.fields: list[str] = list(self.gdal_names)
+        self.text_fields = set(map(self._decoded, info["fields"][info["dtypes"] == "object"]))
         if needs_columns:
             self._check_text([], most=1)  # A garbled name would pass for a missing column.
 
@@ -172,11 +172,20 @@ class _OpenLayer:
         """Returns a GeoDataFrame with these fields, of all features or of the first `most`."""
         if text_fields := [field for field in fields if field in self.text_fields]:
             self._check_text(text_fields, most)
-        return self._frame(fields, most, force_2d=True, on_invalid="fix")
+        frame = self._frame(fields, most, force_2d=True, on_invalid="fix")
+        if self.codec:
+            frame = frame.rename(columns=self._decoded)
+            for field in text_fields:
+                texts = {cell: self._decoded(cell) for cell in frame[field].dropna().unique()}
+                frame[field] = frame[field].map(texts)
+        return frame
+
+    def _decoded(self, text: str) -> str:
+        return decoded(text, self.codec) if self.codec else text
 
     def _check_text(self, fields: list[str], most: int | None) -> None:
         """Stops at text that GDAL cannot decode, which it would drop with only a warning."""
-        if self.dataset.shapefile is None:
+        if self.dataset.shapefile is None or self.codec:
             return
         # Without the geometry, GDAL has nothing but the text to warn of.
         with warnings.catch_warnings(record=True, action="always") as caught:
@@ -189,7 +198,7 @@ class _OpenLayer:
             self.dataset.gdal_path,
             layer=self.dataset.layer,
             encoding=self.encoding,
-            columns=fields,
+            columns=[self.gdal_names[field] for field in fields if field in self.gdal_names],
             max_features=most,
             **options,
         )

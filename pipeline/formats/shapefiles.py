@@ -1,7 +1,9 @@
 """What GDAL lets pass in a shapefile: a file cut short, or text in an unstated encoding."""
 
+import codecs
 import io
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +15,8 @@ from pipeline.formats.sources import Source
 
 Part = Path | zipfile.Path
 
-# Under iconv's full name for it, GDAL decodes UTF-8 as it does any code page, and so drops the
-# half character that ends a field name cut to ten bytes. Under "UTF-8" such a file cannot be read.
-_CHECKED_UTF8 = "UTF-8//"
+# Text read in this encoding keeps its bytes, and reading it never fails.
+ANY_BYTES = "ISO-8859-1"
 # This language mark means "the code page of whoever wrote this". GDAL takes it for Latin-1.
 _SYSTEM_LANGUAGE_MARK = bytes([87])
 _LANGUAGE_MARK_IN_HEADER = slice(29, 30)  # of the .dbf file
@@ -35,22 +36,30 @@ def check_whole(path: Part, source: Source, needs_columns: bool) -> None:
         raise InputError(f"{source.path.name}: the .shp file is cut short. Copy it again.")
 
 
-def shapefile_encoding(path: Part, gdal_path: str, source: Source, key: str) -> str | None:
-    """Returns the `encoding` setting, or None to use the code page that GDAL finds, or UTF-8."""
+def shapefile_codec(path: Part, gdal_path: str, source: Source, key: str) -> str | None:
+    """Returns the `encoding` setting, or None if GDAL finds a code page itself, or else UTF-8."""
     if source.encoding:
-        encoding = chosen_codec(source, key).name.replace("_", "-")
-        return _CHECKED_UTF8 if encoding.startswith("utf-8") else encoding
+        return chosen_codec(source, key).name
     parts = _parts(path)
-    cpg = parts[".cpg"].read_text("latin-1").strip().upper() if ".cpg" in parts else ""
+    cpg = parts[".cpg"].read_text(ANY_BYTES).strip().upper() if ".cpg" in parts else ""
     if cpg.startswith("ANSI "):  # ArcGIS writes "ANSI 1252", which GDAL passes over.
-        return cpg.replace("ANSI ", "CP")
+        with suppress(LookupError):
+            return codecs.lookup(cpg.replace("ANSI ", "CP")).name
     if cpg.startswith(("UTF-8", "UTF8")):
-        return _CHECKED_UTF8
+        return "utf-8"
     if not cpg and _language_mark(parts[".dbf"]) == _SYSTEM_LANGUAGE_MARK:
-        return _CHECKED_UTF8
+        return "utf-8"
     # GDAL promises text in UTF-8 only if it knows which code page to convert it from.
     is_converted = pyogrio.read_info(gdal_path)["encoding"] == "UTF-8"
-    return None if is_converted else _CHECKED_UTF8
+    return None if is_converted else "utf-8"
+
+
+def decoded(text: str, codec: str) -> str:
+    """Decodes text that was read as `ANY_BYTES`, less any half character at its end.
+
+    A shapefile cuts a field's name to ten bytes, and on Windows GDAL cannot decode what is left.
+    """
+    return codecs.getincrementaldecoder(codec)().decode(text.encode(ANY_BYTES), final=False)
 
 
 def _parts(path: Part) -> dict[str, Part]:

@@ -121,6 +121,14 @@ def test_an_unstated_or_wrong_code_page_does_not_garble(tmp_path, marks):
         read(write_marked(tmp_path, *marks), ["rock"])
 
 
+def test_a_cp950_field_name_cut_within_a_character_does_no_harm(tmp_path):
+    path = write_marked(tmp_path, "cp950", None)
+    dbf = path.with_suffix(".dbf")
+    cut_name = "A岩性的分類".encode("cp950")[:10]
+    dbf.write_bytes(dbf.read_bytes().replace(b"other\0\0\0\0\0", cut_name))
+    assert read(path, ["A岩性的分"], encoding="cp950").table.text("A岩性的分").tolist() == ROCKS
+
+
 def test_a_field_name_cut_within_a_character_does_no_harm(tmp_path):
     path = write_marked(tmp_path, "utf-8", "UTF-8")
     dbf = path.with_suffix(".dbf")
