@@ -5,8 +5,8 @@ import unicodedata
 from dataclasses import replace
 from xml.etree import ElementTree
 
-import fiona
 import numpy as np
+import pyogrio
 import pyproj
 import pytest
 import shapely
@@ -213,8 +213,7 @@ def written(tmp_path, name, geometry, outline=None):
 
 
 def length_in(path):
-    with fiona.open(path) as layer:
-        return sum(shapely.geometry.shape(row.geometry).length for row in layer)
+    return pyogrio.read_dataframe(path).length.sum()
 
 
 def test_a_factors_features_are_clipped_to_the_watershed(tmp_path):
@@ -250,8 +249,8 @@ def test_zones_are_outlined_by_name_unless_they_are_speckle(tmp_path, monkeypatc
         return overlays.zone_layers(tmp_path.joinpath, None, ("a", "乙", "(none)"), GRID)
 
     (layer,) = outlined(np.tile(np.repeat([2.0, 1, 3, np.nan], [10, 50, 20, 10]), (60, 1)))
-    with fiona.open(tmp_path / layer.path) as file:
-        areas = {row.properties["name"]: shapely.geometry.shape(row.geometry).area for row in file}
+    zones = pyogrio.read_dataframe(tmp_path / layer.path)
+    areas = dict(zip(zones["name"], zones.area, strict=True))
     assert areas == {"a": 30e6, "乙": 6e6}
     assert outlined(np.random.default_rng(0).integers(1, 3, GRID.shape).astype(float)) == []
 
