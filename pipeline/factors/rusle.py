@@ -123,7 +123,7 @@ def changed_rusle(
     assert isinstance(rusle.at, SoilLoss)
     terms = list(rusle.at.terms)
     for index, (name, term) in enumerate(settings.terms.items()):
-        if term.factor in changed:
+        if term.factor and term.factor in changed:
             terms[index] = _term(f"rusle.{name}", term, changed[term.factor], terrain)
     return replace(rusle, at=replace(rusle.at, terms=tuple(terms)))
 

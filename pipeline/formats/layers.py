@@ -86,7 +86,7 @@ def _without(layer: Layer, drop: np.ndarray, why: str, key: str, notes: list[str
     name = layer.table.name
     if drop.all():
         found = f"it has only features {why}" if len(drop) else "it has no features"
-        raise InputError(f"{name}: {found}. Check {key}.path and {key}.crs.")
+        raise InputError(f"{name}: {found}. Check that it is the right layer, and {key}.crs.")
     if not drop.any():
         return layer
     rows = layer.table.rows[drop]

@@ -141,7 +141,7 @@ def _with_coordinates(points: Points, key: str, notes: list[str]) -> Points:
         # Exports write (0, 0) where there was no fix, and there is only sea at that spot.
         blank |= (points.x == 0) & (points.y == 0)
     if blank.all():
-        raise InputError(f"{points.table.name}: it has no rows with coordinates. Check {key}.path.")
+        raise InputError(f"{points.table.name}: it has no rows with coordinates. Check {key}.")
     if blank.any():
         _note_left_out(points.table, blank, "without coordinates", notes)
     return points.take(~blank)

@@ -93,7 +93,7 @@ def _placed_sites(
     points = read_points(source, "pins", terrain.crs, near, notes, skip_unplaced=may_skip)
     name = points.table.name
     xy = np.unique(np.column_stack([points.x, points.y]), axis=0)
-    within_limit("sites", len(xy), name, "Check pins.path.")
+    within_limit("sites", len(xy), name, "Keep the sites of this watershed.")
     places = [Places.site(area, x, y) for x, y in xy]
     rows = np.column_stack([*(factor.at_sites(places) for factor in factors.values()), xy])
     off_dem = np.isnan([place.heights.item() for place in places])

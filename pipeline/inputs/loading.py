@@ -112,7 +112,7 @@ def load_inputs(
     terrain = terrain_of(project, runner, problems, find_routing)
     if project.lacks("pins") and trained is None:
         problems.add(
-            "project.toml: [pins] is missing. It names the table of pin sites. If there are none "
+            "[pins] is missing. It names the table of pin sites. If there are none "
             "yet, 'rillmap plan' proposes where to set them."
         )
     field = _load_pins(project, terrain, problems)

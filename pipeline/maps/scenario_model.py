@@ -1,6 +1,7 @@
 """A scenario on the cells of a tile: the map's own model, on changed factors."""
 
 from dataclasses import dataclass, fields, replace
+from typing import Any
 
 import numpy as np
 
@@ -50,12 +51,12 @@ class ScenarioModel:
     def _forecast(self, places: Places) -> CellForecast:
         present = replace(self.present.forecast(places), by_level=[])
         marks = self.changes(places)
-        changed = marks.changed.any(axis=0)
+        changed = np.asarray(marks.changed.any(axis=0))
         if not changed.any():
             return present
         predicted = self.changed.predict(places, changed)
         predicted.applicable[marks.unseen.any(axis=0)] = 0
-        layers = {
+        layers: dict[str, Any] = {
             field.name: np.where(changed, getattr(predicted, field.name), layer)
             for field in fields(present)
             if isinstance(layer := getattr(present, field.name), np.ndarray)

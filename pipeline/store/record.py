@@ -291,6 +291,7 @@ class ComparisonRecord(BaseRecord):
     cell_m: float
     mean_change: float
     typical_change: float  # up or down, of the cells that changed
+    time_of_tonnes: str = "a year"
     verdict: str = ""
     sentences: list[str] = Field(default_factory=list)
 

@@ -114,7 +114,7 @@ def _refuse_hole_on_divide(routing: Routing, basin: np.ndarray, outlet: int, nam
 def _outlet_place(area: Area, settings: HydrologySettings) -> tuple[float, float]:
     """Return the outlet's x and y in the grid's CRS."""
     assert settings.outlet
-    crs = resolve_crs(settings.crs, area.dem.raster.crs, "project.toml", "hydrology")
+    crs = resolve_crs(settings.crs, area.dem.raster.crs, "hydrology.outlet", "hydrology")
     to_grid = transformer(crs, pyproj.CRS(area.grid.crs), "hydrology.outlet")
     x, y = to_grid.transform(*settings.outlet)
     if not math.isfinite(x + y) or np.isnan(area.dem.read(area.grid.cell_at(x, y))).all():

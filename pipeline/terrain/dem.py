@@ -192,7 +192,7 @@ def _choose_crs(dem: Raster, settings: GridSettings, centre: Point) -> pyproj.CR
             "projected CRS. Check dem.crs."
         )
     if settings.crs:
-        crs = resolve_crs(settings.crs, None, "project.toml", "grid")
+        crs = resolve_crs(settings.crs, None, "grid", "grid")
         if not _is_true_to_scale(crs, lon, lat):
             raise InputError(
                 f"grid.crs: {crs_label(crs)} does not measure true ground distances at {dem.name}."

@@ -186,3 +186,27 @@ def test_only_what_somebody_changed_is_listed(shed, tmp_path):
         "pins.csv",
         "the version of rillmap or its libraries",
     ]
+
+
+def test_tonnes_of_a_season_are_compared_only_with_those_of_the_same_dates(shed, tmp_path):
+    sheet = shed.pins[["site"]].assign(pin=1)
+    sheet["2020-05-01"] = 50
+    sheet["2020-09-01"] = 50 + shed.pins["rate"] * 123 / 365.25
+    sheet["2021-05-01"] = 50 + shed.pins["rate"] * 0.5
+    sheet.to_csv(shed.folder / "sheet.csv", index=False)
+    del shed.settings["pins"]["value"]
+    readings = with_rain(shed).settings["pins"]["readings"] = {"path": "sheet.csv", "unit": "mm"}
+    year = shed.run()
+    readings["period"] = ["2020-05-01", "2020-09-01"]
+    shed.settings["maps"]["tolerance"] = 3
+    summer = pipeline.load(second(shed))
+
+    unlike = pipeline.compare(year.folder, summer.folder, tmp_path / "change")
+    assert "tonnes_change" not in unlike.table("totals")
+    assert "may be the weather's" in unlike.summary.sentences[1]
+    assert "B's rates are those of 123 days" in unlike.summary.sentences[2]
+    assert "exceedance_difference" not in unlike.map_names
+
+    alike = pipeline.compare(summer.folder, summer.folder, tmp_path / "change")
+    assert alike.table("totals")["tonnes_a"].item() == pytest.approx(summer.summary.map.tonnes)
+    assert "Tonnes from 2020-05-01 to 2020-09-01" in alike.report.read_text("utf-8")

@@ -159,7 +159,7 @@ def _has_labels(table: Table, labels: Columns, layout: Layout, notes: list[str])
     """Marks the rows that are about a pin, and notes the readings of the others."""
     complete = np.all([texts != "" for texts in labels.values()], axis=0)
     if not complete.any():
-        raise InputError(f"{table.name}: it has no readings. Check {KEY}.path and its columns.")
+        raise InputError(f"{table.name}: it has no readings. Check {KEY} and its columns.")
     rest = table.take(~complete)
     has_reading = np.any([rest.text(column.position) != "" for column in layout.readings], axis=0)
     if has_reading.any():

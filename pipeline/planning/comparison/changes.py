@@ -14,6 +14,7 @@ from pipeline.planning.comparison.differences import Differences
 from pipeline.planning.comparison.runs import OTHER_GROUND, Pair, Run
 from pipeline.planning.comparison.sentences import Row, describe_change
 from pipeline.planning.comparison.totals import change_table
+from pipeline.planning.sentences import time_of_tonnes
 from pipeline.store.changes import changes
 from pipeline.store.record import ComparedRun, ComparisonRecord
 
@@ -60,6 +61,7 @@ def _record(pair: Pair, total: Row, notes: list[str]) -> ComparisonRecord:
         cell_m=math.sqrt(pair.grid.cell_area_m2),
         mean_change=total["change"],
         typical_change=total["typical_change"] if total["share_changed"] else 0,
+        time_of_tonnes=time_of_tonnes(first),
         verdict=total["verdict"],
         sentences=describe_change(pair, total),
     )

@@ -11,6 +11,7 @@ from pipeline.formats.resampling import Aligned
 from pipeline.maps.drawing import Drawing, Drawn, MapFile
 from pipeline.maps.erosion_maps import APPLICABILITY, EROSION
 from pipeline.maps.factor_maps import HILLSHADE, Hillshade, factor_path
+from pipeline.maps.severity import EXCEEDANCE
 from pipeline.maps.tiles import Rasters, draw_maps
 from pipeline.maps.zones import WHOLE_AREA
 from pipeline.planning.comparison.runs import Pair, same_unit
@@ -101,6 +102,8 @@ def draw_differences(pair: Pair, folder: OutputFolder, runner: Runner) -> Differ
             continue
         if file.unit and other.unit and not same_unit(file.unit, other.unit):
             notes.append(f"{path}: is in {file.unit} in A and {other.unit} in B, so is left out.")
+        elif path == EXCEEDANCE and file.title != other.title:
+            notes.append(f"{path}: is of another tolerance in B than in A, so is left out.")
         else:
             drawings.append(Difference(file, pair.a.read(path, grid), pair.b.read(path, grid)))
     drawings.append(CopiedHillshade(pair.coarser.read(HILLSHADE, grid)))

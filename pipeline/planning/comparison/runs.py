@@ -16,6 +16,7 @@ from pipeline.formats.raster import open_raster
 from pipeline.formats.resampling import Aligned, align
 from pipeline.formats.sources import RasterSource
 from pipeline.maps.drawing import MapFile
+from pipeline.planning.sentences import time_of_tonnes
 from pipeline.store.digests import Digests, file_digest
 from pipeline.store.folder import open_result
 from pipeline.store.model_file import read_model
@@ -47,11 +48,15 @@ class Run:
 
     @property
     def tonnes_a_hectare(self) -> float | None:
-        """The t/ha/yr in one unit of the rates, or None where the run gives no figure in tonnes."""
+        """The t/ha in one unit of the rates, over the run's own time. None with no figure."""
+        found = self.record.map
+        a_year = units.t_ha_yr(self.record.unit, self.bulk_density)
         # Format 1 gave one even where it took the sites' survey shares for the land's.
-        if self.record.map.tonnes_yr is None or self.record.map.assumed:
+        if a_year is None or found.tonnes is None or found.assumed:
             return None
-        return units.t_ha_yr(self.record.unit, self.bulk_density)
+        if found.period and not found.period.is_annual:
+            return a_year * found.period.years
+        return a_year
 
     def ranges(self, table: str, labels: tuple[str, ...]) -> pd.DataFrame:
         """The run's own area and ranges in these rows of a table, or NaN where it gives none."""
@@ -78,6 +83,12 @@ class Pair:
     b: Run
     coarser: Run  # lends its cells and hillshade: finer cells would show detail that it never had
     grid: Grid
+
+    @property
+    def has_tonnes(self) -> bool:
+        """Whether both runs give tonnes, and of a year or else of the same dates."""
+        same_time = time_of_tonnes(self.a.record) == time_of_tonnes(self.b.record)
+        return same_time and bool(self.a.tonnes_a_hectare and self.b.tonnes_a_hectare)
 
     @property
     def least_change(self) -> float:

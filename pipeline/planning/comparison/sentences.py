@@ -4,8 +4,10 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+from pipeline.formats import units
 from pipeline.planning.comparison.runs import OTHER_GROUND, Pair
 from pipeline.planning.comparison.totals import CANNOT_SAY, NO_CHANGE, SMALL
+from pipeline.planning.sentences import time_of_tonnes
 
 Row = dict[str, Any]  # of the totals table
 
@@ -21,7 +23,22 @@ def describe_change(pair: Pair, total: Row) -> list[str]:
     else:
         sentences = [_mean_change(pair, total), _ranges(total), *_tonnes(pair, total)]
         sentences += [_cells(pair, total), *_untested(total)]
-    return [*sentences, *_other_ground(pair, total)]
+    answer, *details = sentences
+    return [answer, *_other_times(pair), *details, *_other_ground(pair, total)]
+
+
+def _other_times(pair: Pair) -> Iterator[str]:
+    periods = {"A": pair.a.record.map.period, "B": pair.b.record.map.period}
+    if periods["A"] == periods["B"]:
+        return
+    if all(periods.values()):
+        yield (
+            f"A's readings are from {periods['A']}, and B's from {periods['B']}, so a difference "
+            "may be the weather's."
+        )
+    for name, period in periods.items():
+        if period and not period.is_annual:
+            yield f"{name}'s rates are those of {period.days:,} days, and are no year's loss."
 
 
 def _cannot_say(total: Row) -> str:
@@ -64,11 +81,12 @@ def _own_ranges(total: Row, quantity: str) -> str:
 def _tonnes(pair: Pair, total: Row) -> Iterator[str]:
     if "tonnes_change" not in total:
         return
-    same_density = pair.a.tonnes_a_hectare == pair.b.tonnes_a_hectare
+    is_by_depth = units.t_ha_yr(pair.a.record.unit, None) is None
+    same_density = not is_by_depth or pair.a.bulk_density == pair.b.bulk_density
     if same_density and total["verdict"] == NO_CHANGE:
         return
     change = total["tonnes_change"]
-    sentence = f"B loses about {_figure(abs(change))} tonnes a year "
+    sentence = f"B loses about {_figure(abs(change))} tonnes {time_of_tonnes(pair.a.record)} "
     sentence += "more than A." if change > 0 else "less than A."
     if ranges := _own_ranges(total, "tonnes"):
         sentence += f" The runs' own totals are {ranges}."

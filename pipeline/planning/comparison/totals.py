@@ -76,7 +76,7 @@ def change_table(
     is_same = sums.size <= ROUNDING * np.abs(sums.rate_a)
     table["verdict"] = _verdicts(table, is_same, ranges_a, ranges_b)
     range_columns = ["mean_low", "mean_high"]
-    if pair.a.tonnes_a_hectare and pair.b.tonnes_a_hectare:
+    if pair.has_tonnes:
         table["tonnes_a"] = _tonnes(pair.a, table["mean_rate_a"], table["area_km2"])
         table["tonnes_b"] = _tonnes(pair.b, table["mean_rate_b"], table["area_km2"])
         change = table["tonnes_b"] - table["tonnes_a"]
