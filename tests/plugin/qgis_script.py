@@ -1,0 +1,235 @@
+"""Uses the installed plugin in real QGIS as a user would, and prints what happened as JSON.
+
+Run by the Python that has QGIS. Its arguments are the plugins folder and the test's own folder.
+"""
+
+import csv
+import json
+import os
+import shutil
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from qgis import core
+from qgis.PyQt.QtCore import QEventLoop
+
+PLUGINS, FOLDER = map(Path, sys.argv[1:])
+INPUTS = FOLDER / "inputs"
+OUT = FOLDER / "結果 one"
+CRS = "EPSG:3826"
+
+
+class Feedback(core.QgsProcessingFeedback):
+    """Keeps what the dialog would show, and presses Cancel when the named stage begins."""
+
+    def __init__(self, cancel_at=None):
+        super().__init__()
+        self.cancel_at = cancel_at
+        self.errors = []
+        self.percents = []
+
+    def setProgressText(self, text):
+        self.percents.append(self.progress())
+        if text == self.cancel_at:
+            self.cancel()
+
+    def reportError(self, error, fatalError=False):
+        self.errors.append(error)
+
+
+def new_context():
+    context = core.QgsProcessingContext()
+    context.setProject(core.QgsProject.instance())
+    return context
+
+
+def run(name, parameters, cancel_at=None):
+    """Run an algorithm in the background, as its dialog does."""
+    algorithm = core.QgsApplication.processingRegistry().createAlgorithmById(f"rillmap:{name}")
+    context = new_context()
+    feedback = Feedback(cancel_at)
+    task = core.QgsProcessingAlgRunnerTask(algorithm, parameters, context, feedback)
+    found = {"errors": feedback.errors, "percents": feedback.percents}
+    loop = QEventLoop()
+    task.executed.connect(lambda ok, results: found.update(ok=ok, results=results))
+    task.executed.connect(loop.quit)
+    core.QgsApplication.taskManager().addTask(task)
+    loop.exec()
+    return found | {"layers": loaded_layers()}
+
+
+def loaded_layers():
+    layers = []
+    for node in core.QgsProject.instance().layerTreeRoot().findLayers():
+        layer = node.layer()
+        layers.append(
+            {
+                "name": node.name(),
+                "file": Path(layer.source()).name,
+                "group": node.parent().name(),
+                "valid": layer.isValid(),
+                "visible": node.isVisible(),
+                "renderer": layer.renderer().type(),
+            }
+        )
+    return layers
+
+
+def result_files():
+    files = (path for path in OUT.rglob("*") if path.is_file() and path.name != "lock")
+    return {path: path.read_bytes() for path in files}
+
+
+def open_result_files():
+    """These are the files that Windows would lock."""
+    found = set()
+    for descriptor in Path("/proc/self/fd").iterdir():
+        with suppress(OSError):
+            found.add(descriptor.readlink())
+    return sorted(path.name for path in found if path.is_relative_to(OUT))
+
+
+def watch_closing():
+    """Return a list that gets the open files before and after the plugin closes its layers."""
+    from rillmap_qgis.closed_layers import ClosedLayers
+
+    close = ClosedLayers.close
+    seen = []
+
+    def watched(self, files):
+        seen.append(open_result_files())
+        close(self, files)
+        seen.append(open_result_files())
+
+    ClosedLayers.close = watched
+    return seen
+
+
+def add(layer):
+    assert layer.isValid(), layer.source()
+    core.QgsProject.instance().addMapLayer(layer, False)
+    return layer
+
+
+def vector(name):
+    return add(core.QgsVectorLayer(str(INPUTS / name), Path(name).stem))
+
+
+def raster(path):
+    return add(core.QgsRasterLayer(str(path), path.stem))
+
+
+def csv_pins():
+    """A CSV layer, filtered to leave one site out."""
+    address = f"{(INPUTS / 'pins.csv').as_uri()}?type=csv&xField=x&yField=y&crs={CRS}"
+    layer = add(core.QgsVectorLayer(address, "pins", "delimitedtext"))
+    layer.setSubsetString("site <> 'S30'")
+    return layer
+
+
+def memory_gauges():
+    """A memory layer, with a column that a GeoPackage would take for its own."""
+    layer = add(
+        core.QgsVectorLayer(f"Point?crs={CRS}&field=fid:string&field=mm:double", "雨/量", "memory")
+    )
+    with (INPUTS / "gauges.csv").open() as file:
+        for row in csv.DictReader(file):
+            feature = core.QgsFeature(layer.fields())
+            feature.setAttributes(["gauge", float(row["mm"])])
+            feature.setGeometry(core.QgsGeometry.fromWkt(row["geometry"]))
+            layer.dataProvider().addFeature(feature)
+    return layer
+
+
+def selected_zone():
+    layer = vector("geology.gpkg")
+    layer.selectByExpression("rock = 'shale'")
+    return core.QgsProcessingFeatureSourceDefinition(layer.id(), selectedFeaturesOnly=True)
+
+
+def map_parameters():
+    dem = raster(INPUTS / "no_crs.tif")
+    dem.setCrs(core.QgsCoordinateReferenceSystem(CRS))
+    roads = vector("roads.shp")  # It has lost its .prj.
+    roads.setCrs(core.QgsCoordinateReferenceSystem(CRS))
+    geology = vector("geology.gpkg")
+    geology.setRenderer(core.QgsCategorizedSymbolRenderer("rock", []))
+    temporary = Path(core.QgsProcessingUtils.generateTempFilename("ndvi.tif"))
+    shutil.copy(INPUTS / "ndvi.tif", temporary)
+    use = raster(INPUTS / "use.tif")
+    use.setName("ndvi")
+    return {
+        "DEM": dem,
+        "PINS": csv_pins(),
+        "VALUE": "rate",
+        "UNIT": "cm/yr",
+        "ID": "site",
+        "BOUNDARY": str(INPUTS / "boundary.gpkg"),
+        "ROADS": roads,
+        "GAUGES": memory_gauges(),
+        "RAIN": "mm",
+        "RASTERS": [raster(temporary)],
+        "CLASS_RASTERS": [use],
+        "POLYGONS": [geology],
+        "SURVEY": ["cover"],
+        "SHARES": ["cover", "bare", "0,1", "cover", "natural", 0.9, "", "", ""],
+        "BULK_DENSITY": 1.4,
+        "ZONES": selected_zone(),
+        "ZONE_NAME": "rock",
+        "TITLE": 'Synthetic "A" \\ <b>\n[pins]',
+        "TERRAIN": [0],
+        "MODELS": "linear",
+        "OUTPUT": str(OUT),
+    }
+
+
+def use_plugin():
+    parameters = map_parameters()
+    found = {"map": run("map", parameters)}
+    assert found["map"]["ok"], found["map"]["errors"]
+    shutil.copytree(OUT, FOLDER / "first")
+
+    before = result_files()
+    found["cancel"] = run("map", parameters | {"BULK_DENSITY": 1.2}, cancel_at="Reading inputs")
+    found["cancel"]["unchanged"] = result_files() == before
+    found["bad"] = run("map", parameters | {"SHARES": ["cover", "bare", "0.5"]})
+    found["bad"]["project_kept"] = (OUT / "project.toml").read_bytes() == before[
+        OUT / "project.toml"
+    ]
+
+    # The user loads a map for themselves, extends the project, and runs it on a new DEM.
+    own = core.QgsRasterLayer(str(OUT / "maps" / "erosion.tif"), "My copy")
+    own.renderer().setOpacity(0.5)
+    core.QgsProject.instance().addMapLayer(own)
+    with (OUT / "project.toml").open("a") as project:
+        project.write("\n[new_sites]\ncount = 0\n")
+    dem = raster(INPUTS / "higher.tif")
+    dem.setCrs(core.QgsCoordinateReferenceSystem(CRS))
+    open_files = watch_closing()
+    found["run"] = run(
+        "run", {"PROJECT": str(OUT / "project.toml"), "DEM": dem, "OUTPUT": str(OUT)}
+    )
+    found["run"].update(open_files=open_files, own_opacity=own.renderer().opacity())
+    return found
+
+
+def main():
+    application = core.QgsApplication([], True)
+    application.initQgis()
+    sys.path.insert(0, str(PLUGINS))
+    import rillmap_qgis
+
+    plugin = rillmap_qgis.classFactory(None)
+    plugin.initGui()
+    # QGIS on Windows sets these, and the first alone stops any other Python.
+    os.environ.update(PYTHONHOME=str(FOLDER), PYTHONPATH=str(FOLDER))
+    os.environ.pop("GDAL_PAM_ENABLED", None)
+    print(json.dumps(use_plugin()), flush=True)
+    core.QgsProject.instance().clear()
+    plugin.unload()
+    application.exitQgis()
+
+
+if __name__ == "__main__":
+    main()
