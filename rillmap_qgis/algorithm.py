@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
@@ -76,7 +77,7 @@ class RillmapAlgorithm(QgsProcessingAlgorithm):
         answers = Answers(self, parameters, context, feedback)
         try:
             outcome = self._run(answers)
-            feedback.pushInfo(outcome.summary)
+            feedback.pushCommandInfo(_with_spaces_kept(outcome.summary))
             if context.project() and answers.is_ticked("LOAD"):
                 for project_file in outcome.projects:
                     in_main_thread(load_result, project_file, context.project())
@@ -101,3 +102,8 @@ class RillmapAlgorithm(QgsProcessingAlgorithm):
         finally:
             if layers.any_closed:
                 in_main_thread(layers.reopen)
+
+
+def _with_spaces_kept(text: str) -> str:
+    """The log is HTML, which would close up the spaces that align a table."""
+    return re.sub(" {2,}", lambda spaces: "\N{NO-BREAK SPACE}" * len(spaces[0]), text)

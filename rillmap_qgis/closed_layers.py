@@ -6,6 +6,7 @@ from pathlib import Path
 
 from qgis import utils
 from qgis.core import QgsDataProvider, QgsMapLayer, QgsMapLayerStyle, QgsProject, QgsVectorLayer
+from qgis.PyQt.QtCore import QCoreApplication, QEvent
 
 from .layer_files import file_of
 
@@ -33,6 +34,8 @@ class ClosedLayers:
                 style.readFromLayer(layer)
                 self._closed[layer.id()] = (layer.source(), style)
                 _set_source(layer, "")
+        # QGIS pools its connections to a GeoPackage, and would close them only when next idle.
+        QCoreApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
 
     def reopen(self) -> None:
         """Give each layer its source back, which now holds the new result or still the old."""

@@ -24,6 +24,7 @@ INHERITED_VARIABLES = (
     *("USERPROFILE", "HOMEDRIVE", "HOMEPATH", "APPDATA", "LOCALAPPDATA", "PROGRAMDATA"),
     *("PROCESSOR_ARCHITECTURE", "NUMBER_OF_PROCESSORS"),
 )
+BAD_INPUT_STATUS = 2
 POLL_SECONDS = 0.1
 CLEAR_UP_SECONDS = 3  # After this long, a cancelled run is killed.
 
@@ -32,6 +33,10 @@ Event = dict[str, Any]
 
 class Failed(Exception):
     """There is no result. The message is for the user."""
+
+
+class Refused(Failed):
+    """rillmap found a problem in its inputs. The message is its own."""
 
 
 class Cancelled(Exception):
@@ -63,6 +68,8 @@ def run_rillmap(
                 raise
         messages.seek(0)
         text = messages.read().decode("utf-8", "replace").replace("\r\n", "\n").strip()
+    if process.returncode == BAD_INPUT_STATUS:
+        raise Refused(text)
     if finished is None:
         raise Failed(text or f"rillmap stopped with status {process.returncode}, and no message.")
     return Outcome(text, Path(finished["report"]), [Path(name) for name in finished["projects"]])

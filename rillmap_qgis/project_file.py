@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from .command import Cancelled, Failed
+from .command import Refused
 
 Settings = dict[str, Any]  # A setting whose value is None is left out.
 
@@ -36,19 +36,19 @@ def saved_project(settings: Settings, folder: Path) -> Iterator[Path]:
     path.write_bytes(content)
     try:
         yield path
-    except Cancelled:
-        _put_back(path, earlier)
-        raise
-    except Failed as failure:
+    except Refused as refusal:
         _put_back(path, earlier)
         # rillmap's message may name a setting that only the file can hold.
         attempt = path if earlier == content else _free_name(folder, "failed")
         if not _is_edited(attempt):
             attempt.write_bytes(content)
-        raise Failed(
-            f"{failure}\n\nIf this needs a setting that the dialog lacks, add it to {attempt} and "
+        raise Refused(
+            f"{refusal}\n\nIf this needs a setting that the dialog lacks, add it to {attempt} and "
             'use "Run a project file".'
         ) from None
+    except BaseException:
+        _put_back(path, earlier)
+        raise
 
 
 def project_text(settings: Settings, folder: Path) -> str:

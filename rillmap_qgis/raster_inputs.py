@@ -11,6 +11,7 @@ from qgis.core import (
     QgsCoordinateTransformContext,
     QgsRasterFileWriter,
     QgsRasterLayer,
+    QgsRasterNuller,
     QgsRasterPipe,
 )
 
@@ -72,8 +73,12 @@ def _exported(layer: QgsRasterLayer, out: Path, feedback: Any) -> Path:
     fix = "Save the part that you need as a GeoTIFF with Export > Save As, and choose that."
     if not provider.xSize():
         raise Failed(f"{layer.name()}: has no cells of its own, as with a web map. {fix}")
+    nuller = QgsRasterNuller()  # Without it, the no-data values set in QGIS are written as data.
+    for band in range(1, provider.bandCount() + 1):
+        nuller.setNoData(band, provider.userNoDataValues(band))
     pipe = QgsRasterPipe()
     pipe.set(provider.clone())
+    pipe.insert(1, nuller)
     with scratch_folder(out) as scratch:
         draft = scratch / "copy.tif"
         writer = QgsRasterFileWriter(str(draft))

@@ -61,7 +61,10 @@ def _is_as_stored(layer: QgsVectorLayer, columns: Sequence[str]) -> bool:
         return False
     if layer.subsetString() or layer.isModified():
         return False
-    if source_parts(layer).keys() - {"path", "layerName"}:
+    parts = source_parts(layer)
+    if parts.keys() - {"path", "layerName"}:
+        return False
+    if "layerName" not in parts and provider.subLayerCount() > 1:  # QGIS took the first.
         return False
     # A GeoPackage's "fid" is a field in QGIS alone, as are joined and virtual fields.
     stored = provider.fields().names()
@@ -94,14 +97,15 @@ def _write(features: QgsFeatureSource, path: Path, feedback: Any) -> str:
         str(path), fields, features.wkbType(), crs, QgsCoordinateTransformContext(), options
     )
     try:
+        is_written = writer.hasError() == QgsVectorFileWriter.WriterError.NoError
         for feature in _every_feature(features):
             if feedback.isCanceled():
                 raise Cancelled
-            if writer.hasError() or not writer.addFeature(feature):
-                name = features.sourceName()
-                raise Failed(f"{name}: could not be copied ({writer.errorMessage()}).")
+            is_written = is_written and writer.addFeature(feature)
             digest.update(repr(feature.attributes()).encode())
             digest.update(bytes(feature.geometry().asWkb()))
+        if not is_written:
+            raise Failed(f"{features.sourceName()}: could not be copied ({writer.errorMessage()}).")
     finally:
         del writer  # This closes the file.
     return digest.hexdigest()

@@ -184,9 +184,32 @@ def map_parameters():
     }
 
 
+def changed_in_qgis():
+    """Return the settings for layers that QGIS shows otherwise than their files have them."""
+    from rillmap_qgis.raster_inputs import raster_settings
+    from rillmap_qgis.vector_inputs import vector_settings
+
+    vectors = {"filtered": vector("geology.gpkg"), "edited": vector("editable.gpkg")}
+    vectors["filtered"].setSubsetString("rock = 'sandstone'")
+    vectors["edited"].startEditing()
+    vectors["edited"].changeAttributeValue(1, vectors["edited"].fields().indexOf("rock"), "slate")
+    vectors["big5"] = vector("big5.shp")
+    vectors["big5"].setProviderEncoding("Big5")
+    found = {
+        name: vector_settings(layer, ["rock"], FOLDER, Feedback())
+        for name, layer in vectors.items()
+    }
+    vectors["edited"].rollBack()
+    for name, ends in (("one_nodata", (10, 10)), ("nodata_range", (10, 20))):
+        layer = raster(INPUTS / "use.tif")
+        layer.dataProvider().setUserNoDataValue(1, [core.QgsRasterRange(*ends)])
+        found[name] = raster_settings(layer, FOLDER, Feedback())
+    return found
+
+
 def use_plugin():
     parameters = map_parameters()
-    found = {"map": run("map", parameters)}
+    found = {"changed": changed_in_qgis(), "map": run("map", parameters)}
     assert found["map"]["ok"], found["map"]["errors"]
     shutil.copytree(OUT, FOLDER / "first")
 
@@ -206,6 +229,9 @@ def use_plugin():
         project.write("\n[new_sites]\ncount = 0\n")
     dem = raster(INPUTS / "higher.tif")
     dem.setCrs(core.QgsCoordinateReferenceSystem(CRS))
+    for layer in core.QgsProject.instance().mapLayers().values():
+        if isinstance(layer, core.QgsVectorLayer):
+            list(layer.getFeatures())  # As drawing does, this opens the file a second time.
     open_files = watch_closing()
     found["run"] = run(
         "run", {"PROJECT": str(OUT / "project.toml"), "DEM": dem, "OUTPUT": str(OUT)}
@@ -225,7 +251,7 @@ def main():
     # QGIS on Windows sets these, and the first alone stops any other Python.
     os.environ.update(PYTHONHOME=str(FOLDER), PYTHONPATH=str(FOLDER))
     os.environ.pop("GDAL_PAM_ENABLED", None)
-    print(json.dumps(use_plugin()), flush=True)
+    print(json.dumps(use_plugin(), default=str), flush=True)
     core.QgsProject.instance().clear()
     plugin.unload()
     application.exitQgis()

@@ -7,6 +7,7 @@ import tomllib
 from pathlib import Path
 
 import geopandas as gpd
+import numpy as np
 import pytest
 
 from pipeline.cli.plugin import install
@@ -35,6 +36,7 @@ def test_map_cancel_bad_input_rerun_and_compare(tmp_path):
     found = json.loads(done.stdout.splitlines()[-1])
     first = tmp_path / "first"
     out = Path(found["map"]["results"]["OUTPUT"])
+    check_changed_layers(found["changed"], shed)
     check_saved_project(first, shed)
     check_map(found["map"], first, shed)
     check_cancel_and_bad_input(found, out)
@@ -49,7 +51,22 @@ def write_inputs(folder):
     write_raster(shed.folder / "higher.tif", shed.heights + 3, crs=None)
     (shed.folder / "roads.prj").unlink()
     gpd.read_file(shed.folder / "gauges.gpkg").to_csv(shed.folder / "gauges.csv")
+    geology = gpd.read_file(shed.folder / "geology.gpkg")
+    geology.to_file(shed.folder / "editable.gpkg")
+    geology.assign(rock=["頁岩", "砂岩"]).to_file(shed.folder / "big5.shp", encoding="cp950")
+    (shed.folder / "big5.cpg").unlink()
     return shed
+
+
+def check_changed_layers(found, shed):
+    rocks = {"filtered": ["sandstone"], "edited": ["slate", "sandstone"], "big5": ["頁岩", "砂岩"]}
+    for name, expected in rocks.items():
+        assert list(gpd.read_file(found[name]["path"])["rock"]) == expected
+    assert found["one_nodata"]["path"] == str(shed.folder / "use.tif")
+    assert found["one_nodata"]["nodata"] == 10
+    use = read_raster(shed.folder / "use.tif")
+    expected = np.where(use > 20, use, np.nan)
+    np.testing.assert_array_equal(read_raster(found["nodata_range"]["path"]), expected)
 
 
 def check_saved_project(out, shed):

@@ -4,7 +4,7 @@ import tomllib
 
 import pytest
 
-from rillmap_qgis.command import Cancelled, Failed
+from rillmap_qgis.command import Cancelled, Refused
 from rillmap_qgis.project_file import project_text, saved_project
 
 
@@ -39,7 +39,7 @@ def test_the_project_of_the_last_result_outlasts_runs_that_give_none(tmp_path):
     project = save(tmp_path, "good")
     with pytest.raises(Cancelled):
         save(tmp_path, "cancelled", Cancelled())
-    with pytest.raises(Failed, match=r"(?s)Too few sites.*failed\.toml"):
-        save(tmp_path, "bad", Failed("Too few sites."))
+    with pytest.raises(Refused, match=r"(?s)Too few sites.*failed\.toml"):
+        save(tmp_path, "bad", Refused("Too few sites."))
     assert title_in(project) == "good"
     assert title_in(tmp_path / "failed.toml") == "bad"
