@@ -62,5 +62,5 @@ def copy_name(out: Path, layer_name: str, digest: str, suffix: str) -> Path:
     So a copy that a project file names is never replaced by another, and an unchanged layer is
     stored once.
     """
-    stem = re.sub(r"[^\w-]+", "_", layer_name)[:40]
+    stem = re.sub(r"[^\w-]+", "_", layer_name)[:40] or "layer"
     return out / COPIES / f"{stem}-{digest[:10]}{suffix}"
