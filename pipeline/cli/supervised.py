@@ -70,11 +70,12 @@ class Supervisor:
 
     def finished(self, result: "Result[Any]") -> None:
         """Say what to open. The project has another name if the user has saved over the last."""
-        projects = [name for name in result.file.manifest.files if name.endswith(".qgz")]
+        names = result.file.manifest.files
+        report = result.report.name
         self._send(
             "finished",
-            report=str(self._out / result.report.name),
-            projects=[str(self._out / name) for name in projects],
+            report=str(self._out / report) if report in names else None,
+            projects=[str(self._out / name) for name in names if name.endswith(".qgz")],
         )
 
     def _ask_to_replace(self) -> None:
