@@ -46,6 +46,7 @@ def main():
             ["run", "example", "--out", "a"],
             ["apply", "a", "example", "--out", "b"],
             ["compare", "a", "b", "--out", "c"],
+            ["plugin", "--zip", "plugin.zip"],
         ]
         commands += [["run", REAL_PROJECT, "--out", "real"]] if REAL_PROJECT.is_dir() else []
         for words in commands:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from pipeline.core.runner import Runner
+from pipeline.core.runner import SAVING, Runner
 from pipeline.evaluation.evidence import Evidence, examine
 from pipeline.evaluation.study import Study, run_study
 from pipeline.evaluation.training import ready_to_map, train
@@ -66,7 +66,8 @@ def _map_and_report(
         decisions = decide(inputs, model, maps)
     with runner.stage("Writing the report"):
         record = write_results(Results(reading, study, evidence, maps, decisions), folder, runner)
-    return folder.commit(record, runner.seconds)
+    with runner.stage(SAVING):
+        return folder.commit(record, runner.seconds)
 
 
 def plan_stages(request: Request, count: int, out: Path, runner: Runner) -> RecordFile[PlanRecord]:
@@ -76,7 +77,8 @@ def plan_stages(request: Request, count: int, out: Path, runner: Runner) -> Reco
         with runner.stage("Choosing sites"):
             sites = plan_network(land, sample_land(land, folder, runner), count)
             record = write_plan(land, provenance, sites, folder)
-        return folder.commit(record, runner.seconds)
+        with runner.stage(SAVING):
+            return folder.commit(record, runner.seconds)
 
 
 def compare_stages(a: Path, b: Path, out: Path, runner: Runner) -> RecordFile[ComparisonRecord]:
@@ -87,4 +89,5 @@ def compare_stages(a: Path, b: Path, out: Path, runner: Runner) -> RecordFile[Co
             changes = summarise_changes(pair, differences)
         with runner.stage("Writing the report"):
             write_comparison(pair, differences, changes, folder, runner)
-        return folder.commit(changes.record, runner.seconds)
+        with runner.stage(SAVING):
+            return folder.commit(changes.record, runner.seconds)

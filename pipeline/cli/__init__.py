@@ -6,6 +6,8 @@ import logging
 import os
 import signal
 import sys
+from collections.abc import Callable
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -65,8 +67,29 @@ def _prepare_process() -> None:
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(pipeline.__version__, prog_name="rillmap")
-def main() -> None:
+@click.option("--supervised", is_flag=True, help="Give progress as JSON, for another program.")
+def main(supervised: bool) -> None:
     """Map soil erosion from erosion pins, a DEM and a few GIS layers."""
+
+
+def _with_progress(function: Callable[..., Any], options: dict[str, Any]) -> Any:
+    """Call a function that writes a result, and show its progress to a person or a program."""
+    context = click.get_current_context()
+    if not context.find_root().params["supervised"]:
+        from pipeline.cli import display
+
+        with display.progress() as progress:
+            return function(**options, progress=progress)
+
+    from pipeline.cli.supervised import Supervisor
+
+    if options["out"] is None:
+        raise click.UsageError("--supervised needs --out.")
+    supervisor = Supervisor(sys.stdout, options["out"])
+    context.with_resource(redirect_stdout(sys.stderr))  # Standard output is for events alone.
+    result = function(**options, progress=supervisor.progress)
+    supervisor.finished(result)
+    return result
 
 
 @main.command()
@@ -80,9 +103,7 @@ def run(**options: Any) -> None:
     """Derive the factors, compare the models and write the maps."""
     from pipeline.cli import display
 
-    with display.progress() as progress:
-        result = pipeline.run(**options, progress=progress)
-    display.mapped(result)
+    display.mapped(_with_progress(pipeline.run, options))
 
 
 @main.command()
@@ -96,9 +117,7 @@ def apply(**options: Any) -> None:
     """Map with an earlier run's model, without retraining."""
     from pipeline.cli import display
 
-    with display.progress() as progress:
-        result = pipeline.apply(**options, progress=progress)
-    display.mapped(result)
+    display.mapped(_with_progress(pipeline.apply, options))
 
 
 @main.command()
@@ -112,9 +131,7 @@ def plan(**options: Any) -> None:
     """Propose where to set pins, before any are measured."""
     from pipeline.cli import display
 
-    with display.progress() as progress:
-        result = pipeline.plan(**options, progress=progress)
-    display.planned(result)
+    display.planned(_with_progress(pipeline.plan, options))
 
 
 @main.command()
@@ -126,9 +143,7 @@ def compare(**options: Any) -> None:
     """Show what changed from RUN_A to RUN_B."""
     from pipeline.cli import display
 
-    with display.progress() as progress:
-        result = pipeline.compare(**options, progress=progress)
-    display.compared(result)
+    display.compared(_with_progress(pipeline.compare, options))
 
 
 @main.command()
@@ -172,3 +187,20 @@ def check(**options: Any) -> None:
         raise
     display.understood(checked.understood, checked.warnings)
     click.echo("No problems.")
+
+
+@main.command()
+@click.option("--zip", "zip_file", type=PATH, metavar="FILE", help="Write it to this ZIP file.")
+def plugin(zip_file: Path | None) -> None:
+    """Install the QGIS plugin, already pointing at this rillmap."""
+    from pipeline.cli.plugin import install, write_zip
+    from pipeline.cli.qgis_profiles import active_profiles
+
+    if zip_file:
+        write_zip(zip_file)
+        click.echo(f"Wrote {zip_file}")
+        click.echo("In QGIS, choose Plugins > Manage and Install Plugins > Install from ZIP.")
+        return
+    for profile in active_profiles():
+        click.echo(f"Installed and turned on in {install(profile)}")
+    click.echo("Start QGIS, or restart it. rillmap is then in Processing > Toolbox.")

@@ -16,6 +16,8 @@ Result = TypeVar("Result")
 Progress = Callable[[str, int, int], None]  # stage, steps done, steps in all (0 if unknown)
 Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterator[Any]]
 
+SAVING = "Saving the result"  # The last stage. None before it changes an earlier result.
+
 
 class Runner:
     def __init__(
