@@ -65,7 +65,7 @@ def decide(inputs: Inputs, model: TrainedModel, maps: Maps) -> Decisions:
     delivered = None
     weirs = None
     if maps.sediment and tonnage:
-        exporter = exporter_of(inputs, maps.sediment, errors, tonnage)
+        exporter = exporter_of(inputs, maps, errors, tonnage)
         tables = ExportTables(
             exporter, maps.sediment, maps.zones.sums, means, tonnes_a_cell(inputs)
         )

@@ -46,7 +46,7 @@ def priority_land(
     tonnage: Tonnage | None,
     exporter: Exporter | None,
 ) -> PriorityLand | None:
-    """None where the share is 0, or the land has no room for a patch."""
+    """None where the share is 0, or the land that loses soil has no room for a patch."""
     sums = plots.rate_sum if plots.export_sum is None else plots.export_sum
     score = _smoothed(sums, plots.cells)
     patches = _ranked(_choose_patches(plots, score, share), sums, plots.cells)
@@ -96,7 +96,7 @@ def _smoothed(sums: np.ndarray, cells: np.ndarray) -> np.ndarray:
 
 def _choose_patches(plots: Plots, score: np.ndarray, share: float) -> np.ndarray:
     """Number the patches that the highest scores make, once tidied, to cover the share."""
-    usable = plots.cells >= FULL_PLOT * plots.cells_in_plot
+    usable = (plots.cells >= FULL_PLOT * plots.cells_in_plot) & (score > 0)
     order = np.argsort(np.where(usable, -score, np.inf), axis=None, kind="stable")
     place = np.empty(score.shape, int)
     place.flat[order] = np.arange(order.size)

@@ -42,6 +42,8 @@ def _more_or_less(
 
 def _change(run: RunRecord, found: ScenarioSummary) -> list[str]:
     assert found.change_range is not None
+    if not any(found.change_range):
+        return ["changes no rate."]
     tonnes = f"tonnes {time_of_tonnes(run)}"
     if found.tonnes_range:
         amount = _more_or_less(found.tonnes_change, found.tonnes_range, tonnes)

@@ -49,3 +49,8 @@ def test_soil_that_is_laid_down_takes_no_share_past_the_whole(shed):
     share = lost[shapely.contains_xy(patches, *centres(shed.shape))].sum() / lost.sum()
     assert result.summary.map.priority.share_of_loss == pytest.approx(share, rel=0.02)
     assert shed.table("priority_curve")["share_of_loss"].max() == pytest.approx(1)
+
+
+def test_land_that_only_gains_soil_has_no_priority(shed):
+    shed.pins["rate"] -= 20
+    assert shed.run().summary.map.priority is None

@@ -11,7 +11,7 @@ from pipeline.maps.sediment.calibration import Calibration
 from pipeline.maps.sediment.drawings import INDEX_VALUES
 from pipeline.maps.sediment.ratio import Logistic
 from pipeline.planning.ranges import interval
-from pipeline.planning.sediment.doubt import calibrated_doubt, uncalibrated_doubt
+from pipeline.planning.sediment.doubt import RatioDoubt, calibrated_doubt, uncalibrated_doubt
 from pipeline.planning.sediment.exports import Exporter
 from pipeline.planning.sediment_sentences import to_streams
 from pipeline.planning.totals import Means
@@ -236,3 +236,10 @@ def test_the_calibrated_range_holds_a_known_truth_nine_times_in_ten(below):
         low, high = interval(exporter.exports(means, loss, np.array([export]), whole=True).draws)
         held.append(low.item() < truth.sum() < high.item())
     assert 0.84 < np.mean(held) < 0.98
+
+
+def test_land_that_is_mapped_to_gain_soil_exports_only_where_it_may_truly_lose_it():
+    exporter = Exporter(0.8, 0.1, RatioDoubt(np.zeros((2, 1)), np.zeros((2, 1))), None)
+    means = Means(None, np.array([-1.0]), np.array([[-0.5], [2.0]]), None)
+    exports = exporter.exports(means, np.zeros(1), np.zeros(1), whole=True)
+    assert exports.draws.ravel() == pytest.approx([0, 0.2])

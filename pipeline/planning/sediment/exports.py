@@ -38,7 +38,10 @@ class Exporter:
         )
         shifts = self.doubt.whole if whole else self.doubt.part
         true_ratio = self.most * expit(logit(np.minimum(ratio / self.most, 1)) + shifts)
-        true_loss = np.maximum(loss + means.draws - means.rate, 0)
+        # Only an error on the land that loses soil changes the loss, which is never under the net.
+        laid_down = np.maximum(loss - means.rate, 0)
+        losing = np.divide(loss, loss + laid_down, out=np.zeros(len(loss)), where=loss > 0)
+        true_loss = np.maximum(loss + losing * (means.draws - means.rate), means.draws).clip(0)
         return Exports(means.area_km2, loss, export, true_loss * true_ratio)
 
     def column(self, name: str) -> str:

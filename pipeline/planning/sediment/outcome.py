@@ -5,8 +5,10 @@ import pandas as pd
 
 from pipeline.inputs.loading import Inputs
 from pipeline.inputs.weirs import NO_WEIR
+from pipeline.maps.mapping import Maps
 from pipeline.maps.sediment.calibration import Calibration
 from pipeline.maps.sediment.delivery import M2_A_HECTARE, Gauged, SedimentTotals
+from pipeline.maps.sediment.drawings import DELIVERY_RATIO
 from pipeline.planning.ranges import DRAWS, RateErrors
 from pipeline.planning.sediment.doubt import calibrated_doubt, uncalibrated_doubt
 from pipeline.planning.sediment.exports import Exporter
@@ -22,11 +24,10 @@ def tonnes_a_cell(inputs: Inputs) -> float:
     return inputs.tonnes_a_hectare * inputs.area.grid.cell_area_m2 / M2_A_HECTARE
 
 
-def exporter_of(
-    inputs: Inputs, sediment: SedimentTotals, errors: RateErrors, tonnage: Tonnage
-) -> Exporter:
+def exporter_of(inputs: Inputs, maps: Maps, errors: RateErrors, tonnage: Tonnage) -> Exporter:
     """Return the source of every range of the export."""
-    assert inputs.sediment is not None
+    sediment = maps.sediment
+    assert inputs.sediment is not None and sediment is not None
     # The second number keeps these draws apart from those of the rates.
     rng = np.random.default_rng([inputs.project.validation.seed, 1])
     loss = sediment.present.loss.sum()
@@ -37,7 +38,8 @@ def exporter_of(
         doubt = calibrated_doubt(gauged.calibration, loss_errors, loss * tonnes, rng)
     else:
         doubt = uncalibrated_doubt(sediment.curve.k, inputs.sediment.cover_is_assumed, DRAWS, rng)
-    return Exporter(sediment.curve.most, _mean_ratio(sediment) or 0, doubt, tonnage)
+    mean_ratio = maps.rasters.statistics[DELIVERY_RATIO].mean
+    return Exporter(sediment.curve.most, mean_ratio, doubt, tonnage)
 
 
 def _mean_ratio(sediment: SedimentTotals) -> float | None:
