@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 import pyogrio
 
-from pipeline.export.tables import read_table
+from pipeline.export.tables import read_written_table
 from pipeline.store.record import MapSummary
 
 # These hold names, which stay text even where they look like numbers, as the site 007 does.
@@ -20,8 +20,8 @@ def typed_table(path: Path, layer: Path | None) -> pd.DataFrame:
     """Read a table. Where it was also written as a `layer`, that says which columns are text."""
     if layer:
         info = pyogrio.read_info(layer)
-        return read_table(path, info["fields"][info["dtypes"] == "object"])
-    table = read_table(path, NAME_COLUMNS)
+        return read_written_table(path, info["fields"][info["dtypes"] == "object"])
+    table = read_written_table(path, NAME_COLUMNS)
     for column in table.columns.intersection(DATE_COLUMNS):
         table[column] = pd.to_datetime(table[column])
     return table

@@ -26,7 +26,27 @@ z_unit_option = click.option("--z-unit", metavar="UNIT", help="Of --dem: m, cm, 
 jobs_option = click.option("--jobs", type=click.IntRange(1), help="Threads. Default: all cores.")
 
 
+class Command(click.Command):
+    """A command that says why it may have got too many arguments."""
+
+    allow_extra_args = True  # They are refused below.
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        extra = super().parse_args(ctx, args)
+        if extra and not ctx.resilient_parsing:
+            noun = "argument" if len(extra) == 1 else "arguments"
+            ctx.fail(
+                f"Got unexpected extra {noun} ({' '.join(extra)}). Put a path that has spaces "
+                "between quotes."
+            )
+        return extra
+
+
 class Commands(click.Group):
+    """The commands, with an exit code and no traceback for a problem or an interruption."""
+
+    command_class = Command
+
     def invoke(self, ctx: click.Context) -> Any:
         _prepare_process()
         try:
@@ -36,11 +56,6 @@ class Commands(click.Group):
             heading = "Error: " if count == 1 else f"{count} problems:\n- "
             click.echo(for_terminal(heading + "\n- ".join(error.problems)), err=True)
             ctx.exit(2)
-        except click.UsageError as error:
-            if "extra argument" not in error.message:
-                raise
-            hint = "Put a path that has spaces between quotes."
-            raise click.UsageError(f"{error.message}. {hint}", error.ctx) from None
         except KeyboardInterrupt:
             click.echo("Stopped. Any earlier result is unchanged.", err=True)
             ctx.exit(130)

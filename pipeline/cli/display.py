@@ -37,7 +37,8 @@ def _console(stderr: bool = False) -> Console:
 @contextmanager
 def progress() -> Iterator[Progress]:
     """Bars in a terminal; in a log, a line for each stage."""
-    console, tasks = _console(stderr=True), dict[str, TaskID]()
+    console = _console(stderr=True)
+    tasks: dict[str, TaskID] = {}
     columns = (TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn())
     with Bars(*columns, console=console, transient=True, disable=not console.is_terminal) as bars:
 

@@ -3,7 +3,7 @@
 Kernels release the GIL and never start threads of their own: `parallel=True` can abort Python
 when called from threads. A kernel calls only kernels of its own file, because numba's disk cache
 misses edits to other files. Kernels make no arrays: without numba's memory management they
-compile far sooner, so their callers bring the room.
+compile far sooner, so their callers pass in scratch arrays.
 """
 
 from collections.abc import Callable

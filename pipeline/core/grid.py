@@ -89,14 +89,16 @@ class Grid:
         )
 
     def overlap(self, other: "Grid") -> "Grid":
-        col, row = max(self.col, other.col), max(self.row, other.row)
+        col = max(self.col, other.col)
+        row = max(self.row, other.row)
         width = min(self.col + self.width, other.col + other.width) - col
         height = min(self.row + self.height, other.row + other.height) - row
         return self.window(col, row, max(width, 0), max(height, 0))
 
     def slices(self, part: "Grid") -> tuple[slice, slice]:
         """Where `part` lies in an array of this window."""
-        row, col = part.row - self.row, part.col - self.col
+        row = part.row - self.row
+        col = part.col - self.col
         return slice(row, row + part.height), slice(col, col + part.width)
 
     def tiles(self, size: int) -> Iterator["Grid"]:

@@ -27,7 +27,8 @@ def versions() -> dict[str, str]:
 @cache
 def code_digest() -> str:
     """Changes with any edit to rillmap, and with the libraries' versions."""
-    package, digest = Path(__file__).parent.parent, hashlib.sha256(repr(versions()).encode())
+    package = Path(__file__).parent.parent
+    digest = hashlib.sha256(repr(versions()).encode())
     for file in sorted([*package.rglob("*.py"), *package.rglob("*.j2")]):
         digest.update(file.read_bytes())
     return digest.hexdigest()

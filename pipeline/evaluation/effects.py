@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from pipeline.core.rounding import significant
 from pipeline.core.runner import Runner
 from pipeline.evaluation.ties import tied_columns
 from pipeline.factors.site_table import Column, Sites
@@ -61,7 +62,7 @@ class Effect:
         labels = self.column.labels
         if labels:
             return [labels[int(value)] for value in self.values]
-        return [float(f"{value:.7g}") for value in self.values]
+        return [significant(value, 7) for value in self.values]
 
 
 def find_effects(predictor: Predictor, runner: Runner, cache: Cache) -> list[Effect]:
@@ -110,8 +111,7 @@ def name_drivers(effects: list[Effect]) -> list[Driver]:
 def _rate_and_label(effect: Effect, index: int) -> tuple[float, str]:
     value = effect.shown_values[index]
     if not isinstance(value, str):
-        rounded = float(f"{value:.3g}")
-        value = f"{rounded:,.10g} {effect.column.unit}".strip()
+        value = f"{significant(value, 3):,.10g} {effect.column.unit}".strip()
     return float(effect.rate[index]), value
 
 

@@ -86,7 +86,7 @@ def plan_splits(settings: ValidationSettings, sites: Sites, cells: np.ndarray) -
     """The papers' groupings, then the folds of both cross-validations."""
     samplings = {"simple": np.zeros(len(sites))}
     if settings.stratify_by:
-        samplings["stratified"] = sites.values[:, sites.names.index(settings.stratify_by)]
+        samplings["stratified"] = sites.values_of(settings.stratify_by)
     splits = []
     for name, strata in samplings.items():
         splits += groupings(

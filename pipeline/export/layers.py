@@ -1,7 +1,7 @@
 """A result as QGIS sees it: each layer with its style, and the project that holds them."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 import numpy as np
@@ -11,7 +11,7 @@ import shapely
 from pipeline.core.grid import Grid
 from pipeline.core.titles import class_title
 from pipeline.export.gpx import write_gpx
-from pipeline.export.map_layer import Features, MapLayer
+from pipeline.export.map_layer import DrawnFeatures, MapLayer
 from pipeline.export.page import Page
 from pipeline.export.qgis import write_project, write_qml
 from pipeline.export.styles import Classes, Dots, Mask, Outline, Ramp, RasterStyle, Shade
@@ -22,8 +22,7 @@ from pipeline.maps.factor_maps import FACTOR_GROUP
 from pipeline.maps.tiles import Rasters
 from pipeline.planning.new_sites import NewSites
 from pipeline.planning.priority import PriorityLand
-
-PathOf = Callable[[str], Path]
+from pipeline.store.folder import PathOf
 
 PRIORITY_LAND = "priority.gpkg"
 PRIORITY = Outline(0.24, "#000000", label="rank", ranks_shown=10)
@@ -77,7 +76,7 @@ def write_points(path: Path, table: pd.DataFrame, grid: Grid) -> None:
 
 def site_layer(path_of: PathOf, table: pd.DataFrame, grid: Grid, rates: Ramp) -> MapLayer:
     write_points(path_of("sites.gpkg"), table, grid)
-    features = Features(shapely.points(table["x"], table["y"]), table["measured"].to_numpy())
+    features = DrawnFeatures(shapely.points(table["x"], table["y"]), table["measured"].to_numpy())
     return MapLayer("sites.gpkg", "Pin sites", "", Dots("measured", rates), True, features)
 
 
@@ -93,13 +92,13 @@ def priority_layer(path_of: PathOf, land: PriorityLand, grid: Grid, has_skill: b
     """Write the priority land. It is not shown where the map's pattern may be chance."""
     columns = {str(name): land.table[name].to_numpy() for name in land.table}
     write_layer(path_of(PRIORITY_LAND), list(land.geometry), columns, grid.crs)
-    features = Features(land.geometry, columns["rank"])
+    features = DrawnFeatures(land.geometry, columns["rank"])
     return MapLayer(PRIORITY_LAND, "Priority land, by rank", "", PRIORITY, has_skill, features)
 
 
 def boundary_layer(path_of: PathOf, outline: np.ndarray, grid: Grid) -> MapLayer:
     write_layer(path_of("boundary.gpkg"), list(outline), {}, grid.crs)
-    return MapLayer("boundary.gpkg", "Watershed", "", Outline(), True, Features(outline))
+    return MapLayer("boundary.gpkg", "Watershed", "", Outline(), True, DrawnFeatures(outline))
 
 
 def write_qgis(

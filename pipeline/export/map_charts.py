@@ -29,7 +29,7 @@ from pipeline.export.map_layer import MapLayer
 from pipeline.export.page import round_down, text_width_mm
 from pipeline.export.raster_drawing import colour_map, draw_raster, round_ticks
 from pipeline.export.styles import Classes, Dots, Outline, Ramp
-from pipeline.export.vector_drawing import draw_layers, legend_key
+from pipeline.export.vector_drawing import MANY_SITES, draw_layers, legend_key
 
 TITLE = 0.3  # Inches above a map.
 SCALE = 0.22  # Inches below a map, for its scale bar.
@@ -65,7 +65,9 @@ def map_chart(panels: Sequence[Panel], backdrop: Backdrop, columns: int) -> Figu
     slot, width, height = _panel_size(backdrop.grid, columns)
     shared = len({panel.style for panel in panels}) == 1
     rows = [panels[start : start + columns] for start in range(0, len(panels), columns)]
-    legends = [max(map(_legend_height, row)) * (not shared or row is rows[-1]) for row in rows]
+    legends = [max(map(_legend_height, row)) for row in rows]
+    if shared:  # The one legend is below the last row.
+        legends[:-1] = [0] * (len(rows) - 1)
     tops = np.cumsum([0, *(TITLE + height + SCALE + legend for legend in legends)])
     marks = _marks(panels, backdrop)
     figure = new_figure(tops[-1] + KEY_ROW * math.ceil(len(marks) / KEYS_A_ROW), slot * columns)
@@ -99,7 +101,9 @@ def _draw_map(axes: Axes, panel: Panel, backdrop: Backdrop) -> None:
     draw_raster(axes, backdrop.grid, panel.values, panel.style, backdrop.shade)
     draw_layers(axes, panel.overlays)
     axes.add_collection(LineCollection(backdrop.outline, colors=Outline.colour, lw=0.5), False)
-    dot = min(4.5, max(2.2, axes.bbox.width / 220)) * (1 if len(backdrop.sites) < 300 else 0.45)
+    dot = min(4.5, max(2.2, axes.bbox.width / 220))
+    if len(backdrop.sites) >= MANY_SITES:
+        dot *= 0.45
     axes.plot(*backdrop.sites.T, "o", ms=dot, mfc="white", mec=Dots.edge, mew=dot / 7)
     if backdrop.proposed is not None:
         axes.plot(

@@ -8,7 +8,7 @@ from pipeline.export.styles import RasterStyle, VectorStyle
 
 
 @dataclass(frozen=True)
-class Features:
+class DrawnFeatures:
     """What a vector layer's file holds, as far as a figure needs it."""
 
     geometry: np.ndarray
@@ -24,4 +24,4 @@ class MapLayer:
     group: str  # It is "" for the top level.
     style: RasterStyle | VectorStyle
     visible: bool = False
-    features: Features | None = field(default=None, compare=False)  # Only these are printed.
+    features: DrawnFeatures | None = field(default=None, compare=False)  # Only these are printed.

@@ -14,13 +14,13 @@ from scipy.ndimage import gaussian_filter
 
 from pipeline.core.grid import Grid
 from pipeline.core.kernels.polygons import single_parts
-from pipeline.export.layers import PathOf
-from pipeline.export.map_layer import Features, MapLayer
+from pipeline.export.map_layer import DrawnFeatures, MapLayer
 from pipeline.export.styles import Hatch, Lines, Outline
 from pipeline.export.vectors import write_layer
 from pipeline.factors.derived_layer import DerivedLayer
 from pipeline.factors.polygons import GAP
 from pipeline.maps.geotiff import lattice_step, read_lattice
+from pipeline.store.folder import PathOf
 
 GROUP = "Overlays"
 EXTRAPOLATION = "overlays/extrapolation.gpkg"
@@ -63,7 +63,7 @@ def hatching(applicable: np.ndarray, grid: Grid, step: int) -> MapLayer:
     outside = known & (gaussian_filter(votes, reach) > 0)
     polygons, _ = _polygons(outside.astype(np.uint8), grid, step)
     title = "Unlike the pin sites"
-    return MapLayer(EXTRAPOLATION, title, GROUP, Hatch(), True, Features(polygons))
+    return MapLayer(EXTRAPOLATION, title, GROUP, Hatch(), True, DrawnFeatures(polygons))
 
 
 def zone_layers(path_of: PathOf, zones: Path, labels: Sequence[str], grid: Grid) -> list[MapLayer]:
@@ -85,7 +85,7 @@ def zone_layers(path_of: PathOf, zones: Path, labels: Sequence[str], grid: Grid)
     outlines = np.array([shapely.multipolygons(parts[part_numbers == number]) for number in found])
     names = np.array(labels, object)[found - 1]
     write_layer(path_of(ZONE_OUTLINES), list(outlines), {"name": names}, grid.crs)
-    return [MapLayer(ZONE_OUTLINES, "Zones", GROUP, ZONES, True, Features(outlines, names))]
+    return [MapLayer(ZONE_OUTLINES, "Zones", GROUP, ZONES, True, DrawnFeatures(outlines, names))]
 
 
 def _polygons(numbers: np.ndarray, grid: Grid, step: int) -> tuple[np.ndarray, np.ndarray]:
@@ -137,7 +137,7 @@ def _input_layers(
     write_layer(path_of(source.path), list(lines), {}, grid.crs)
     name = DISTANCE_WORDS.sub("", source.title).replace("_", " ").strip() or source.title
     title = name[0].upper() + name[1:]
-    return [MapLayer(source.path, title, GROUP, style, is_legible, Features(lines))]
+    return [MapLayer(source.path, title, GROUP, style, is_legible, DrawnFeatures(lines))]
 
 
 def _hydrology_layer(
@@ -148,7 +148,7 @@ def _hydrology_layer(
         # Where sub-watersheds are the zones, they are outlined as such.
         return MapLayer(source.path, source.title, "Hydrology", ZONES)
     is_legible = _is_legible(source.geometry, WATER, region, grid)
-    features = Features(source.geometry)
+    features = DrawnFeatures(source.geometry)
     return MapLayer(source.path, source.title, "Hydrology", WATER, is_legible, features)
 
 

@@ -19,7 +19,7 @@ A4_SHORT = 210
 A4_LONG = 297
 MARGIN = 12
 HEADING = 18  # the height of the title and the subtitle
-GRID_LABELS = 5  # the room for coordinates beside the frame
+GRID_LABELS = 5  # the space for coordinates beside the frame
 COLUMN = 41  # the width of the legend
 GUTTER = 4
 SCALE_BLOCK = 34  # the height of the north arrow, the scale and the bar, at the column's foot
@@ -141,10 +141,10 @@ def _page(
 
 def _heading(name: str, text: str, size: float, box: Box) -> Text:
     """Return one line, in smaller type if it is long, and cut if it is very long."""
-    room = 0.9 * box.width  # Headings have more capitals than other text.
-    fitting_size = size * room / max(text_width_mm(text, size), room)
+    usable_width = 0.9 * box.width  # Headings have more capitals than other text.
+    fitting_size = size * usable_width / max(text_width_mm(text, size), usable_width)
     size = max(fitting_size, 0.6 * size)
-    return Text(name, "".join(_wrapped(text, size, room, 1)), round(size, 1), box)
+    return Text(name, "".join(_wrapped(text, size, usable_width, 1)), round(size, 1), box)
 
 
 def _footer(name: str, notes: Sequence[str], colour: str, width: float, bottom: float) -> Text:

@@ -11,6 +11,7 @@ from markupsafe import Markup
 
 from pipeline.export.styles import Ramp, RasterStyle, VectorStyle
 from pipeline.export.vectors import printable
+from pipeline.maps.palettes import red_green_blue
 
 OPEN_END = 1e15  # QGIS has no unbounded class, and hides a point that falls in none.
 
@@ -109,7 +110,7 @@ def _class_breaks(ramp: Ramp) -> list[float]:
 
 
 def _rgba(colour: str) -> str:
-    red, green, blue = bytes.fromhex(colour.removeprefix("#"))
+    red, green, blue = red_green_blue(colour)
     return f"{red},{green},{blue},255"
 
 

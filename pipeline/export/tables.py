@@ -19,7 +19,7 @@ def write_table(path: Path, table: pd.DataFrame) -> None:
     safe.to_csv(path, index=False, encoding="utf-8-sig", float_format="%.12g", lineterminator="\n")
 
 
-def read_table(path: Path, text_columns: Iterable[str]) -> pd.DataFrame:
+def read_written_table(path: Path, text_columns: Iterable[str]) -> pd.DataFrame:
     """Read what `write_table` wrote. Only an empty cell has no value, so NA can be a name."""
     table = pd.read_csv(
         path,

@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pipeline.core.errors import counted
+from pipeline.core.rounding import significant
 from pipeline.export.canvas import FAINT, WIDTH, add_axes, new_figure
 from pipeline.export.styles import Ramp
 
@@ -66,7 +67,7 @@ def _draw_branch(axes: Axes, node: "Node", first_column: int, level: int, rates:
 
 
 def _draw_leaf(axes: Axes, leaf: "Node", x: float, level: int, rates: Ramp) -> None:
-    rounded = float(f"{leaf.mean:.3g}")  # Formatted again, 1230 is not written as 1.23e+03.
+    rounded = significant(leaf.mean, 3)
     text = f"{rounded:g} {rates.unit}\n{counted(leaf.count, 'site')}"
     box = BOX | {"ec": rates.colour_at(leaf.mean), "lw": 2.5}
     axes.text(x, level, text, ha="center", va="center", bbox=box)

@@ -17,7 +17,7 @@ from matplotlib.transforms import Bbox
 from shapely.ops import polylabel
 
 from pipeline.export.canvas import DPI, INK, MM_AN_INCH, POINTS_A_MM, shortened
-from pipeline.export.map_layer import Features, MapLayer
+from pipeline.export.map_layer import DrawnFeatures, MapLayer
 from pipeline.export.page import text_width_mm
 from pipeline.export.raster_drawing import colour_map
 from pipeline.export.styles import Dots, Hatch, Lines, Outline
@@ -116,7 +116,7 @@ def _draw_hatch(axes: Axes, polygons: np.ndarray) -> None:
         ruling.set_clip_path(area, axes.transData)
 
 
-def _draw_dots(axes: Axes, features: Features, style: Dots) -> None:
+def _draw_dots(axes: Axes, features: DrawnFeatures, style: Dots) -> None:
     assert style.ramp is not None and features.values is not None
     x, y = shapely.get_coordinates(features.geometry).T
     size = style.size_mm * POINTS_A_MM * (1 if len(x) < MANY_SITES else 0.5)
@@ -125,7 +125,7 @@ def _draw_dots(axes: Axes, features: Features, style: Dots) -> None:
     axes.scatter(x, y, size**2, colours, edgecolors=style.edge, linewidths=size / 9, zorder=2)
 
 
-def _draw_labels(axes: Axes, features: Features, style: Outline, taken: list[Bbox]) -> None:
+def _draw_labels(axes: Axes, features: DrawnFeatures, style: Outline, taken: list[Bbox]) -> None:
     """Label the best or largest polygons. A label that would cover one in `taken` is left out."""
     assert features.values is not None
     look = RANK if style.ranks_shown else NAME

@@ -50,7 +50,7 @@ class LookedUp:
 
 
 @dataclass(frozen=True)
-class Erosivity:
+class RainErosivity:
     """Gives R from the rain at each place."""
 
     rain: ValuesAt
@@ -184,7 +184,7 @@ def _term(key: str, term: Term, source: Factor, terrain: Terrain) -> ValuesAt:
     stated = [source.unit, in_header.name if in_header else ""]
     mm_a_year = millimetres_a_year(values, term.unit, stated)
     _check_range(key, FORMULAS[term.formula](values * mm_a_year))
-    return Erosivity(source.at, mm_a_year, term.formula)
+    return RainErosivity(source.at, mm_a_year, term.formula)
 
 
 def _check_range(key: str, values: np.ndarray) -> None:

@@ -86,6 +86,10 @@ class Sites:
             unvisited=self.unvisited[:, chosen],
         )
 
+    def values_of(self, name: str) -> np.ndarray:
+        """Return one factor's value at each site."""
+        return self.values[:, self.names.index(name)]
+
     def shown(self, name: str) -> np.ndarray:
         """Return a factor's values, with categories as their labels."""
         index = self.names.index(name)

@@ -19,9 +19,8 @@ from pipeline.formats.labels import label_key
 class SurveyMap(LayerSource):
     """The polygons or the class raster that give a survey category away from the sites."""
 
-    lookup: dict[str, str] | None = (
-        None  # the crew's names for the map's classes, where they differ
-    )
+    # The crew's names for the map's classes, where they differ.
+    lookup: dict[str, str] | None = None
 
 
 @dataclass(frozen=True)

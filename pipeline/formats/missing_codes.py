@@ -5,6 +5,8 @@ This is the one list of them. Each reader decides how far from its other values 
 
 import numpy as np
 
+from pipeline.core.rounding import significant
+
 _NINES = [float("9" * digits + end) for digits in range(1, 8) for end in ("", ".9", ".99", ".999")]
 _EIGHTS = [88.8, 88.88, 888, 888.8, 888.88, 8888, 8888.8, 88888, 888888]
 _INTEGER_LIMITS = [32766, 32767, 32768, 2**31 - 1, 2**31]
@@ -24,7 +26,7 @@ _PERCENTAGES = (88.8, 88.88, 99, 99.9)  # Any column of percentages may have the
 
 def is_code(value: float) -> bool:
     """Whether a number is written like a code for missing data: 999, 99.99, -9 or 888.8."""
-    return float(value) in _CODE_SET or float(f"{value:.7g}") in _CODE_SET
+    return float(value) in _CODE_SET or significant(value, 7) in _CODE_SET
 
 
 def is_large_code(value: float) -> bool:

@@ -150,12 +150,6 @@ def is_rate(text: str) -> bool:
     return unit is not None and unit.is_rate
 
 
-def needs_bulk_density(text: str) -> bool:
-    """Whether the text names a rate by depth, which gives tonnes only with a bulk density."""
-    unit = parse(text)
-    return unit is not None and unit.is_rate and not unit.by_mass
-
-
 def t_ha_yr(text: str, bulk_density: float | None = None) -> float | None:
     """The t/ha/yr in one unit of a rate. None for a label, or a depth without a density (g/cm3)."""
     return rate_factor(text, "t/ha/yr", bulk_density)

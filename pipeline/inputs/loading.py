@@ -28,6 +28,8 @@ from pipeline.terrain.drainage import FindRouting
 from pipeline.terrain.loading import Terrain, load_terrain
 from pipeline.terrain.scan import DemScan
 
+M2_A_HECTARE = 10_000
+
 
 @dataclass(frozen=True)
 class Inputs:
@@ -73,6 +75,12 @@ class Inputs:
     def tonnes_a_hectare(self) -> float | None:
         """The t/ha/yr in one unit of the rates, or None where that is unknown."""
         return units.t_ha_yr(self.sites.unit, self.project.maps.bulk_density)
+
+    @property
+    def tonnes_a_cell(self) -> float:
+        """The tonnes that one cell loses in a year at a rate of one. The rates must give tonnes."""
+        assert self.tonnes_a_hectare is not None
+        return self.tonnes_a_hectare * self.area.grid.cell_area_m2 / M2_A_HECTARE
 
     @property
     def sites_above_sea(self) -> bool:

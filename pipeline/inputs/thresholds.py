@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from pipeline.core.errors import InputError
+from pipeline.core.rounding import significant
 from pipeline.factors.site_table import Sites
 from pipeline.formats import units
 from pipeline.project.settings import MapSettings
@@ -58,7 +59,7 @@ def _round_breaks(measured: np.ndarray) -> tuple[float, ...]:
     quintiles = np.quantile(measured, [0.2, 0.4, 0.6, 0.8])
     wanted = min(3, len(np.unique(quintiles)))
     for digits in range(1, 8):
-        breaks = sorted({float(f"{value:z.{digits}g}") for value in quintiles})
+        breaks = sorted({significant(value, digits) for value in quintiles})
         if len(breaks) >= wanted:
             break
     return tuple(breaks)

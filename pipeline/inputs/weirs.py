@@ -49,6 +49,8 @@ def load_weirs(
     source: ObservedYields, terrain: Terrain, summaries: list[Summary], notes: list[str]
 ) -> Weirs:
     """Return the weirs, each on its stream. What was understood is added to the two lists."""
+    from pipeline.terrain.catchments import OUTLET_EDGE_CELLS
+
     columns = [column for column in (source.value, source.id) if column]
     points = read_points(source, KEY, terrain.crs, terrain.area.dem_grid.bounds, notes, columns)
     tonnes_yr = _yields(points, source.value, notes)
@@ -74,7 +76,8 @@ def load_weirs(
     )
     _refuse_land_beyond_watershed(weirs, terrain, file)
     on_edge = np.bincount(first_met.flat[routing.on_edge], minlength=len(names) + 1)[1:]
-    if reaching := [name for name, count in zip(names, on_edge, strict=True) if count > 3]:
+    reaching = np.array(names)[on_edge > OUTLET_EDGE_CELLS]
+    if len(reaching):
         notes.append(
             f"{file}: the catchment of {listed(reaching)} reaches the DEM's edge, which is taken "
             "as the divide. If the river comes from beyond it, the fit is too high."
@@ -107,14 +110,11 @@ def _names(points: Points, column: str | None) -> tuple[str, ...]:
 
 def _stream_cells(points: Points, names: tuple[str, ...], terrain: Terrain) -> np.ndarray:
     """Return the routing's cell for each weir."""
-    from pipeline.terrain.catchments import SNAP_CELLS
     from pipeline.terrain.outlet import snap_to_stream
 
     area = terrain.area
     file = points.table.name
-    snap_m = terrain.drainage.settings.snap
-    if snap_m is None:
-        snap_m = SNAP_CELLS * max(area.grid.cell_m)
+    snap_m = terrain.drainage.settings.snap_m(area.grid.cell_m)
     problems = Problems()
     taken: dict[int, str] = {}
     for name, x, y in zip(names, points.x, points.y, strict=True):

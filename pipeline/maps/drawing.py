@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Protocol, TypeVar
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from pipeline.factors.places import Places
 from pipeline.store.cache import Arrays
 
 BYTE_PALETTES = ("shade", "mask")  # of maps that hold small whole numbers but no classes
+Totals = TypeVar("Totals", covariant=True)
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,17 @@ class Drawing:
     def thinned(self, samples: Arrays) -> Arrays:
         """Those to keep of the samples so far, so that they do not grow with the grid."""
         return samples
+
+
+class Totalling(Protocol[Totals]):
+    """A drawing that has sums or samples."""
+
+    @property
+    def totals_file(self) -> str:
+        """Where they are kept."""
+
+    def totals(self, arrays: Arrays) -> Totals:
+        """Put names to what `draw` gave for all the tiles."""
 
 
 def values_of(factor: Factor, places: Places) -> np.ndarray:

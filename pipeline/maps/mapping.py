@@ -87,19 +87,19 @@ def make_maps(
         sampler = SiteSampler.of(inputs.terrain, inputs.factors)
         drawings.append(sampler)
     rasters = draw_maps(inputs.area, drawings, inputs.scan.digest, folder, runner)
-    totals = erosion.totals(rasters.totals[erosion.totals_file])
+    totals = rasters.totals_of(erosion)
     empty_km2 = _empty_km2(inputs, totals)
     if not rasters.statistics[EROSION].count:
         raise InputError(f"No cell has every factor. Values are missing in {listed(empty_km2)}.")
-    site_sample = sampler.sample(rasters.totals[sampler.totals_file]) if sampler else None
-    changes = [scenario.totals(rasters.totals[scenario.totals_file]) for scenario in scenarios]
+    site_sample = rasters.totals_of(sampler) if sampler else None
+    changes = [rasters.totals_of(scenario) for scenario in scenarios]
     return Maps(
         rasters=replace(rasters, files=with_warnings(rasters.files, changes)),
         scenarios=changes,
         erosion=totals,
-        zones=zones.totals(rasters.totals[zones.totals_file]),
-        severity=severity.totals(rasters.totals[severity.totals_file]),
-        plots=plots.totals(rasters.totals[plots.totals_file]),
+        zones=rasters.totals_of(zones),
+        severity=rasters.totals_of(severity),
+        plots=rasters.totals_of(plots),
         sediment=delivery.totals(rasters) if delivery else None,
         zones_raster=zones_raster,
         empty_km2=empty_km2,
@@ -112,7 +112,7 @@ def sample_land(land: Land, folder: OutputFolder, runner: Runner) -> SiteSample:
     terrain = land.terrain
     sampler = SiteSampler.of(terrain, land.factors)
     rasters = draw_maps(terrain.area, [sampler], terrain.scan.digest, folder, runner)
-    return sampler.sample(rasters.totals[sampler.totals_file])
+    return rasters.totals_of(sampler)
 
 
 def _zones_raster(inputs: Inputs) -> str | None:

@@ -88,7 +88,7 @@ class ScenarioModel:
         give no change with great confidence.
         """
         sites = self.present.predictor.sites
-        at_sites = sites.values[:, sites.names.index(column.name)]
+        at_sites = sites.values_of(column.name)
         if column.labels:
             return np.isin(values, at_sites)
         # The sites stand for a little more than their range: the mean gap between two of them.

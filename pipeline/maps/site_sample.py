@@ -90,7 +90,7 @@ class SiteSampler(Drawing):
         }
         return Drawn([], samples={name: found[known] for name, found in samples.items()})
 
-    def sample(self, arrays: Arrays) -> SiteSample:
+    def totals(self, arrays: Arrays) -> SiteSample:
         """Put names to what `draw` gave for all the tiles."""
         x, y = arrays["xy"].T
         order = np.lexsort((x, -y))  # The tiles' order would depend on their size.

@@ -12,7 +12,7 @@ from pipeline.core.grid import Grid
 from pipeline.core.runner import Runner
 from pipeline.factors.places import Places
 from pipeline.maps.blocks import Blocks, Statistics, encode
-from pipeline.maps.drawing import Drawing, MapFile
+from pipeline.maps.drawing import Drawing, MapFile, Totalling, Totals
 from pipeline.maps.geotiff import GeoTiff
 from pipeline.store.cache import Arrays, read_arrays, write_arrays
 from pipeline.store.digests import content_key
@@ -29,7 +29,11 @@ class Rasters:
 
     files: list[MapFile]
     statistics: dict[str, Statistics]  # by path
-    totals: dict[str, Arrays]  # each drawing's sums and samples, by its totals file
+    arrays: dict[str, Arrays]  # each drawing's sums and samples, by its totals file
+
+    def totals_of(self, drawing: Totalling[Totals]) -> Totals:
+        """Return what a drawing added up over all the tiles."""
+        return drawing.totals(self.arrays[drawing.totals_file])
 
 
 class EncodedTile(NamedTuple):
@@ -97,15 +101,15 @@ def _written_by(drawing: Drawing) -> list[str]:
 
 def _as_stored(drawings: Sequence[Drawing], folder: OutputFolder) -> Rasters:
     statistics = {}
-    totals = {}
+    arrays = {}
     for drawing in drawings:
         step = folder.steps[_written_by(drawing)[0]]
         for file, numbers in zip(drawing.files, step.statistics, strict=True):
             statistics[file.path] = Statistics(*numbers)
         if drawing.totals_file:
-            totals[drawing.totals_file] = read_arrays(folder.current(drawing.totals_file))
+            arrays[drawing.totals_file] = read_arrays(folder.current(drawing.totals_file))
     files = [file for drawing in drawings for file in drawing.files]
-    return Rasters(files, statistics, totals)
+    return Rasters(files, statistics, arrays)
 
 
 def _draw(job: TileJob, folder: OutputFolder, runner: Runner) -> None:

@@ -15,7 +15,7 @@ from pipeline.store.cache import Arrays
 
 @dataclass(frozen=True)
 class ZoneTotals:
-    sums: ZoneSums  # of the rate and of applicability
+    sums: ZoneSums
     sample: SampledCells  # with each zone's number as its stratum
 
 

@@ -18,17 +18,17 @@ FEWEST_IN_ZONE = 12
 
 @dataclass(frozen=True)
 class ZoneSums:
-    """For each zone that has any: the cells where both maps have a value, and each map's sum."""
+    """For each zone that has any: the cells with a rate, and their sums."""
 
     numbers: np.ndarray
     labels: np.ndarray
     cells: np.ndarray
-    first: np.ndarray
-    second: np.ndarray
+    rate_sum: np.ndarray
+    applicable: np.ndarray  # cells
 
     @classmethod
     def of(cls, labels: tuple[str, ...], sums: np.ndarray) -> "ZoneSums":
-        """From the result of `sum_by_zone`, added up over the tiles."""
+        """From `sum_by_zone` of the rate and of applicability, added up over the tiles."""
         has_cells = sums[:, 0] > 0
         numbers = np.flatnonzero(has_cells)
         return cls(numbers, np.array(labels, object)[numbers], *sums[numbers].T)
@@ -53,12 +53,8 @@ def sample_size(zones: Factor | None) -> int:
     return max(SAMPLED_CELLS // len(zone_labels(zones)), FEWEST_IN_ZONE)
 
 
-def sum_by_zone(
-    zone: np.ndarray | None, count: int, first: np.ndarray, second: np.ndarray
-) -> np.ndarray:
+def sum_by_zone(zone: np.ndarray, count: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """A row for each zone from 0: the cells where both maps have values, and the sum of each."""
-    if zone is None:
-        zone = np.zeros(first.shape, np.float32)
     sums = np.zeros((count, 3))
     _add_cells(zone.ravel().astype(np.float32), first.ravel(), second.ravel(), sums)
     return sums

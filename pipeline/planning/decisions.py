@@ -12,7 +12,6 @@ from pipeline.planning.scenarios import Present
 from pipeline.planning.sediment.outcome import (
     exporter_of,
     summarise_sediment,
-    tonnes_a_cell,
     weir_table,
 )
 from pipeline.planning.sediment.tables import ExportTables
@@ -66,9 +65,7 @@ def decide(inputs: Inputs, model: TrainedModel, maps: Maps) -> Decisions:
     weirs = None
     if maps.sediment and tonnage:
         exporter = exporter_of(inputs, maps, errors, tonnage)
-        tables = ExportTables(
-            exporter, maps.sediment, maps.zones.sums, means, tonnes_a_cell(inputs)
-        )
+        tables = ExportTables(exporter, maps.sediment, maps.zones.sums, means, inputs.tonnes_a_cell)
         zones = tables.for_zones(zones)
         answers = tables.for_answers(answers)
         delivered = summarise_sediment(maps.sediment, exporter, answers.totals)

@@ -91,12 +91,7 @@ class Present:
         self, scenario: ScenarioTotals, sums: ScenarioSums, present: Means, change: Means
     ) -> pd.DataFrame:
         """Return a row for each area, with blanks and a reason where the sites cannot say."""
-        after = Means(
-            area_km2=present.area_km2,
-            rate=present.rate + change.rate,
-            draws=present.draws + change.draws,
-            share_applicable=(present.share_applicable + change.share_applicable).clip(0, 1),
-        )
+        after = present.changed_by(change)
         about_the_land = ["area_km2", "share_applicable"]
         changes = means_table(change, self.tonnage).drop(columns=about_the_land)
         table = means_table(after, self.tonnage).join(changes.rename(columns=CHANGE_COLUMNS))
@@ -122,7 +117,7 @@ class Present:
         where = f"on {shares.max():.0%} of the land where it changes"
         if column.labels:
             return f"cannot say: {name} now has a class that no site has {where}"
-        at_sites = self.sites.values[:, self.sites.names.index(column.name)]
+        at_sites = self.sites.values_of(column.name)
         seen = f"{span(at_sites.min(), at_sites.max())} {column.unit}".strip()
         return f"cannot say: {name} is beyond the sites' range ({seen}) {where}"
 

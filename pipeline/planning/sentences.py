@@ -3,6 +3,7 @@
 import math
 
 from pipeline.core.errors import counted, listed
+from pipeline.core.rounding import significant
 from pipeline.core.titles import in_words
 from pipeline.store.record import RunRecord, Subject
 
@@ -13,7 +14,7 @@ def rounded(value: float, digits: int = 3) -> str:
     """To so many figures, with no exponent. A dash stands for no figure."""
     if not math.isfinite(value):
         return "–"
-    return f"{float(f'{value:.{digits}g}'):z,.12g}"
+    return f"{significant(value, digits):,.12g}"
 
 
 def span(low: float, high: float, digits: int = 3) -> str:
@@ -52,10 +53,10 @@ def where_first(run: RunRecord) -> list[str]:
     """The priority land, unless the map's pattern may be chance."""
     if not run.map.skill.is_shown:
         return ["These data cannot say where to act first."]
-    return priority_land(run)
+    return describe_priority(run)
 
 
-def priority_land(run: RunRecord) -> list[str]:
+def describe_priority(run: RunRecord) -> list[str]:
     """How much land has priority, and how much of the loss is on it."""
     land = run.map.priority
     if land is None:

@@ -24,6 +24,15 @@ class Means:
     draws: np.ndarray  # a row for each possible world, and a column for each area
     share_applicable: np.ndarray
 
+    def changed_by(self, change: "Means") -> "Means":
+        """The same areas after a change, which is given in the same possible worlds."""
+        return Means(
+            area_km2=self.area_km2,
+            rate=self.rate + change.rate,
+            draws=self.draws + change.draws,
+            share_applicable=(self.share_applicable + change.share_applicable).clip(0, 1),
+        )
+
     def together(self) -> "Means":
         """The same for all the areas as one."""
         area_km2 = self.area_km2.sum(keepdims=True)
@@ -54,13 +63,13 @@ def stratum_means(sample: SampledCells, by_cell: np.ndarray) -> np.ndarray:
 
 def zone_means(zones: ZoneTotals, errors: RateErrors, cell_area_m2: float, floor: float) -> Means:
     sums = zones.sums
-    rate = sums.first / sums.cells
+    rate = sums.rate_sum / sums.cells
     draws = rate + stratum_means(zones.sample, errors.draw(zones.sample))
     return Means(
         area_km2=sums.cells * cell_area_m2 / 1e6,
         rate=rate,
         draws=np.maximum(draws, floor),
-        share_applicable=sums.second / sums.cells,
+        share_applicable=sums.applicable / sums.cells,
     )
 
 

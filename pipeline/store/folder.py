@@ -23,6 +23,8 @@ from pipeline.store.record import (
 )
 from pipeline.store.swap import JOURNAL, NEW, OLD, SIDECARS, WORK, Swap
 
+# Takes the name of a result's file, and returns where it is.
+PathOf = Callable[[str], Path]
 # An input that is one of these, or lies within one, could be replaced by a result.
 RESULT_NAMES = (
     "maps",

@@ -17,7 +17,7 @@ from pipeline.models.trained.predictor import Predictor, recipes_of
 from pipeline.models.trained.recipe import Recipe
 from pipeline.store.cache import Arrays, read_arrays, write_arrays
 from pipeline.store.digests import content_key
-from pipeline.store.folder import OutputFolder
+from pipeline.store.folder import OutputFolder, PathOf
 from pipeline.store.model_schema import (
     ApplicabilityEntry,
     FactorEntry,
@@ -35,8 +35,6 @@ MODEL_FILE = "model/model.json"
 STATE_FILE = "model/model.npz"
 # Another processor may round otherwise. This share of the rates' spread is far more than that.
 ROUNDING = 1e-3
-
-PathOf = Callable[[str], Path]
 
 
 @dataclass(frozen=True)

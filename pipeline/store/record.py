@@ -225,7 +225,8 @@ class MapSummary(Schema):
     rusle_mean: float | None
     share_applicable: float
     tonnes_yr: float | None
-    scenarios: dict[str, float]  # mean rates, by title
+    # Mean rates if all slopes had one survey level, by title. [scenarios] are in `what_if`.
+    scenarios: dict[str, float]
     period: Period | None = None  # that the rates stand for, where a field sheet gave them
     priority: PrioritySummary | None = None
     zones_raster: str | None = None

@@ -8,7 +8,7 @@ import shapely
 from rasterio.features import shapes, sieve
 
 from pipeline.synthetic.region import CENTRE, CRS, EXTENT, warped
-from pipeline.synthetic.terrain import Terrain
+from pipeline.synthetic.terrain import SyntheticTerrain
 
 SUB_WATERSHEDS = ["Alder", "Birch", "Cedar", "Maple", "Willow"]  # From the outlet upwards.
 # The bands run from north-west to south-east. Folding brings a rock to the surface more than once.
@@ -31,7 +31,7 @@ ACROSS_STRIKE = np.array([0.6, -0.8])
 WORKS_REACH_M = 200  # from a road
 
 
-def sub_watersheds(terrain: Terrain) -> gpd.GeoDataFrame:
+def sub_watersheds(terrain: SyntheticTerrain) -> gpd.GeoDataFrame:
     """Return the five parts of the watershed, with smooth edges and no gaps between them."""
     basins = sieve(terrain.basins, 1000)
     outlines = {}

@@ -13,7 +13,7 @@ from pipeline.synthetic.drainage import drainage_network
 from pipeline.synthetic.readings import pin_readings
 from pipeline.synthetic.region import CRS, region_grid
 from pipeline.synthetic.sites import pin_sites
-from pipeline.synthetic.terrain import Terrain
+from pipeline.synthetic.terrain import SyntheticTerrain
 
 SHAPEFILE_PARTS = ("shp", "shx", "dbf", "prj", "cpg")
 FILES = [
@@ -37,7 +37,7 @@ FIXED_DATE = "2011-10-10"  # It stands in for today's, so that every run writes 
 def write_example(folder: Path, cell: float) -> None:
     """Write all of `FILES` into a folder, with DEM cells of `cell` metres."""
     network = drainage_network()
-    terrain = Terrain(network)
+    terrain = SyntheticTerrain(network)
     sub_watersheds = areas.sub_watersheds(terrain)
     watershed = areas.watershed(sub_watersheds)
     boundary = watershed.geometry[0]
@@ -86,7 +86,7 @@ def _write_layer(path: Path, layer: gpd.GeoDataFrame) -> None:
         pyogrio.set_gdal_config_options({"OGR_CURRENT_DATE": previous_date})
 
 
-def _write_dem(path: Path, terrain: Terrain, cell: float) -> None:
+def _write_dem(path: Path, terrain: SyntheticTerrain, cell: float) -> None:
     grid = region_grid(cell)
     precision_m = 0.5 if cell >= 20 else 1 / 16  # Binary fractions compress well.
     profile = {

@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import dijkstra
 
 from pipeline.synthetic.drainage import DrainageNetwork
 from pipeline.synthetic.region import CRS, EXTENT, lattice_points, warped
-from pipeline.synthetic.terrain import Terrain
+from pipeline.synthetic.terrain import SyntheticTerrain
 
 RIVER_KM2 = 1.0  # The least catchment that is mapped as a river.
 VILLAGES = 152
@@ -26,7 +26,7 @@ def rivers(network: DrainageNetwork) -> np.ndarray:
     return shapely.get_parts(shapely.intersection(reaches, EXTENT))
 
 
-def roads(terrain: Terrain) -> np.ndarray:
+def roads(terrain: SyntheticTerrain) -> np.ndarray:
     """Return the least-cost paths to scattered villages from the low points of three edges."""
     every_third = slice(1, None, 3)
     z = terrain.heights[every_third, every_third]

@@ -17,7 +17,7 @@ PINS = 10
 COLUMNS = ["date", "site", "pin", "reading_mm", "reset_mm", "notes"]
 
 
-class Entry(NamedTuple):
+class SheetEntry(NamedTuple):
     """What is written down for one pin at one visit."""
 
     date: str
@@ -62,23 +62,23 @@ def _pin_rates(change: np.ndarray, last_visits: np.ndarray) -> np.ndarray:
 
 def _entries(
     change: np.ndarray, last_visit: int, missed_visit: int | None, rng: np.random.Generator
-) -> list[Entry]:
+) -> list[SheetEntry]:
     """Return one pin's entries, visit by visit."""
     entries = []
     baseline = round(rng.normal(50, 4), 1)
     for visit, date in enumerate(VISITS.strftime("%Y-%m-%d")):
         reading = round(baseline + change[visit], 1)
         if visit > last_visit:
-            entry = Entry(date, np.nan, np.nan, "pin lost")
+            entry = SheetEntry(date, np.nan, np.nan, "pin lost")
         elif visit == missed_visit:
-            entry = Entry(date, np.nan, np.nan, "road closed, not visited")
+            entry = SheetEntry(date, np.nan, np.nan, "road closed, not visited")
         elif visit == 0:
-            entry = Entry(date, reading, np.nan, "synthetic pin installed")
+            entry = SheetEntry(date, reading, np.nan, "synthetic pin installed")
         elif visit < last_visit and reading > 70 and rng.random() < 0.1:
             reset = round(rng.normal(50, 4), 1)
             baseline = reset - change[visit]
-            entry = Entry(date, reading, reset, "loose, driven in again")
+            entry = SheetEntry(date, reading, reset, "loose, driven in again")
         else:
-            entry = Entry(date, reading, np.nan, "")
+            entry = SheetEntry(date, reading, np.nan, "")
         entries.append(entry)
     return entries

@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 
 from pipeline.synthetic.region import Noise
 from pipeline.synthetic.samples import rainfall_mm, well_spread
-from pipeline.synthetic.terrain import Terrain
+from pipeline.synthetic.terrain import SyntheticTerrain
 
 
 class SlopeType(NamedTuple):
@@ -44,7 +44,9 @@ ROCK_EFFECTS = {
 NOISE_SD = 0.19
 
 
-def pin_sites(terrain: Terrain, roads: np.ndarray, geology: gpd.GeoDataFrame) -> pd.DataFrame:
+def pin_sites(
+    terrain: SyntheticTerrain, roads: np.ndarray, geology: gpd.GeoDataFrame
+) -> pd.DataFrame:
     """Return each site's name, place, erosion rate and type of slope."""
     rng = np.random.default_rng(SEED)
     xy, rise_east, rise_north = _locations(terrain, roads, rng)
@@ -74,7 +76,7 @@ def pin_sites(terrain: Terrain, roads: np.ndarray, geology: gpd.GeoDataFrame) ->
 
 
 def _locations(
-    terrain: Terrain, roads: np.ndarray, rng: np.random.Generator
+    terrain: SyntheticTerrain, roads: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return points on planar hillsides near roads, and their rise to the east and the north."""
     grid = terrain.grid

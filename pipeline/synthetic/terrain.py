@@ -16,7 +16,7 @@ LONGEST_HILLSIDE_M = 340.0  # No ground is further than this from the valley flo
 HILLSIDE_GRADIENT = 0.7
 
 
-class Terrain:
+class SyntheticTerrain:
     """The ground. Every other layer is made from its `heights` and `basins` on a 30 m `grid`."""
 
     def __init__(self, network: DrainageNetwork) -> None:

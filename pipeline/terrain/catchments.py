@@ -16,7 +16,6 @@ from pipeline.terrain.outlet import STREAM_CELLS, snap_to_stream
 from pipeline.terrain.routing import Routing
 from pipeline.terrain.subdivision import subdivide
 
-SNAP_CELLS = 5
 OUTLET_EDGE_CELLS = 3  # A catchment has this many cells on the DEM's edge if its outlet is there.
 MOST_TOUCHING = 0.2  # Along less than this share of its width, a catchment only touches an edge.
 NEAR_CELLS = 30  # A stream that leaves the DEM this near to a catchment is beside it.
@@ -37,10 +36,7 @@ def watershed(
 ) -> shapely.Geometry:
     """Return the outline of all that drains to the project's outlet."""
     x, y = _outlet_place(area, settings)
-    snap_m = settings.snap
-    if snap_m is None:
-        snap_m = SNAP_CELLS * max(area.grid.cell_m)
-    outlet = snap_to_stream(routing, x, y, snap_m)
+    outlet = snap_to_stream(routing, x, y, settings.snap_m(area.grid.cell_m))
     basin = routing.catchment(outlet)
     name = area.dem.raster.name
     _refuse_cut_catchment(routing, basin, outlet, name)

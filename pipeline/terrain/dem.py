@@ -12,6 +12,7 @@ from pydantic import AfterValidator, Field
 
 from pipeline.core.errors import InputError
 from pipeline.core.grid import Bounds, Grid
+from pipeline.core.rounding import significant
 from pipeline.formats.crs import crs_label, full_turn, resolve_crs, transformer
 from pipeline.formats.raster import Raster
 from pipeline.formats.sources import RasterSource, Settings
@@ -138,7 +139,7 @@ def _projected_grid(
     bounds = raster_bounds(dem)
     if not cell_size_m:
         sides_m = _ground_lengths(dem.crs, _centre(focus or bounds), _cell_sides(dem))
-        cell_size_m = float(f"{sides_m.prod() ** 0.5:.2g}")
+        cell_size_m = significant(sides_m.prod() ** 0.5, 2)
     cell = cell_size_m / _unit_m(crs)
     if focus:
         margin = 3 if dem.crs.is_geographic else 300_000

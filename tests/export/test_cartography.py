@@ -16,7 +16,7 @@ from pipeline.core.grid import Grid
 from pipeline.export import overlays
 from pipeline.export.canvas import FOR_JOURNALS, FOR_PRINT, Sketch, house_style, new_figure, save
 from pipeline.export.map_charts import Backdrop, Panel, map_chart
-from pipeline.export.map_layer import Features, MapLayer
+from pipeline.export.map_layer import DrawnFeatures, MapLayer
 from pipeline.export.page import Wording, lay_out
 from pipeline.export.page_chart import page_chart
 from pipeline.export.qgis import write_project
@@ -60,7 +60,7 @@ def page_layers():
     west, south, east, north = GRID.bounds
     halves = shapely.box([west, west + 4500], south, [west + 4500, east], north)
     return [
-        MapLayer("zones.gpkg", "Zones", "", overlays.ZONES, True, Features(halves, NAMES)),
+        MapLayer("zones.gpkg", "Zones", "", overlays.ZONES, True, DrawnFeatures(halves, NAMES)),
         replace(hatching(), path="hatch.gpkg"),
         MapLayer("erosion.tif", "Erosion rate", "", RATES, True),
         MapLayer("shade.tif", "Hillshade", "", Shade(), True),

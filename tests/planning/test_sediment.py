@@ -7,7 +7,7 @@ from scipy.special import expit
 import pipeline
 from pipeline.core.errors import InputError
 from pipeline.inputs.weirs import NO_WEIR, Weirs
-from pipeline.maps.sediment.calibration import Calibration
+from pipeline.maps.sediment.calibration import WeirCalibration
 from pipeline.maps.sediment.drawings import INDEX_VALUES
 from pipeline.maps.sediment.ratio import Logistic
 from pipeline.planning.ranges import interval
@@ -228,7 +228,7 @@ def test_the_calibrated_range_holds_a_known_truth_nine_times_in_ten(below):
         drains_to = Weirs(("",) * count, None, np.array(below), None, None).drains_to
         observed = drains_to @ truth[:count] * rng.lognormal(0, 0.25, count)
         weirs = Weirs(("",) * count, observed, np.array(below), None, None)
-        calibration = Calibration(weirs, drains_to @ mapped[:count], Logistic(0.5, 2, 0.8))
+        calibration = WeirCalibration(weirs, drains_to @ mapped[:count], Logistic(0.5, 2, 0.8))
         export = mapped.sum(axis=0) @ calibration.fitted(calibration.is_explained)(INDEX_VALUES)
         errors = np.outer(scale[1:] - 1, calibration.loss)
         exporter = Exporter(0.8, 0, calibrated_doubt(calibration, errors, loss[0], rng), None)

@@ -99,16 +99,18 @@ def _cut_to(
     intervals: pd.DataFrame, first: int, last: int, surveys: Surveys, erosivity: Erosivity
 ) -> pd.DataFrame:
     """The intervals cut at two surveys, with the `erosivity` and the change of what is left."""
-    whole = intervals["first"].to_numpy(), intervals["last"].to_numpy()
-    inside = whole[0].clip(first), whole[1].clip(max=last)
-    share_of_days = surveys.days_between(*inside) / surveys.days_between(*whole)
-    of_whole = surveys.mean_between(erosivity.values, *whole)
-    of_inside = surveys.mean_between(erosivity.values, *inside)
+    starts = intervals["first"].to_numpy()
+    ends = intervals["last"].to_numpy()
+    cut_starts = starts.clip(first)
+    cut_ends = ends.clip(max=last)
+    share_of_days = surveys.days_between(cut_starts, cut_ends) / surveys.days_between(starts, ends)
+    of_whole = surveys.mean_between(erosivity.values, starts, ends)
+    of_inside = surveys.mean_between(erosivity.values, cut_starts, cut_ends)
     ratio = np.ones(len(intervals))
     np.divide(of_inside, of_whole, out=ratio, where=of_whole > LEAST_EROSIVITY)
     return intervals.assign(
-        first=inside[0],
-        last=inside[1],
+        first=cut_starts,
+        last=cut_ends,
         days=intervals["days"] * share_of_days,
         change=intervals["change"] * share_of_days * ratio,
         erosivity=of_inside,

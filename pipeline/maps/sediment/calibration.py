@@ -13,7 +13,7 @@ REACH = 100  # This many k from any index, the ratio is nothing or the most.
 
 
 @dataclass(frozen=True)
-class Calibration:
+class WeirCalibration:
     """The weirs beside the loss in their catchments. Each array has a row for each weir."""
 
     weirs: Weirs

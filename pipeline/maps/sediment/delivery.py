@@ -10,21 +10,19 @@ from pipeline.inputs.weirs import Weirs
 from pipeline.maps.cell_model import CellModel
 from pipeline.maps.drawing import Drawing
 from pipeline.maps.scenario_maps import ScenarioMap
-from pipeline.maps.sediment.calibration import Calibration
+from pipeline.maps.sediment.calibration import WeirCalibration
 from pipeline.maps.sediment.drawings import ExportMaps, ExportSums, ExportTotalling, WeirTotalling
 from pipeline.maps.sediment.ratio import DeliveryRatio, Logistic, MapValues, connectivity
 from pipeline.maps.tiles import Rasters, draw_maps
 from pipeline.maps.zone_totals import ZoneTotals
 from pipeline.store.folder import OutputFolder
 
-M2_A_HECTARE = 10_000
-
 
 @dataclass(frozen=True)
 class Gauged:
     """The weirs' fit, and the land that drains first to each, as zones numbered from 1."""
 
-    calibration: Calibration
+    calibration: WeirCalibration
     land: ZoneTotals
 
 
@@ -53,8 +51,7 @@ class Delivery:
 
     def totals(self, rasters: Rasters) -> SedimentTotals:
         """Put names to what the drawings gave."""
-        sums = [each.totals(rasters.totals[each.totals_file]) for each in self.totallings]
-        present, *scenarios = sums
+        present, *scenarios = [rasters.totals_of(each) for each in self.totallings]
         return SedimentTotals(self.maps.ratio.curve, self.gauged, present, scenarios)
 
 
@@ -102,11 +99,11 @@ def _gauge(
     runner: Runner,
 ) -> Gauged:
     """Sum the loss above each weir. This takes a pass of its own, as the maps need its fit."""
-    assert inputs.tonnes_a_hectare is not None
     catchments = Factor(MapValues(weirs.first_met), classes=weirs.names)
     totalling = WeirTotalling(model, catchments, index)
     rasters = draw_maps(inputs.area, [totalling], inputs.scan.digest, folder, runner)
-    arrays = rasters.totals[totalling.totals_file]
-    tonnes_a_cell = inputs.tonnes_a_hectare * inputs.area.grid.cell_area_m2 / M2_A_HECTARE
-    own_loss = arrays["loss_by_index"][1:] * tonnes_a_cell
-    return Gauged(Calibration(weirs, weirs.drains_to @ own_loss, given), totalling.totals(arrays))
+    arrays = rasters.arrays[totalling.totals_file]
+    own_loss = arrays["loss_by_index"][1:] * inputs.tonnes_a_cell
+    return Gauged(
+        WeirCalibration(weirs, weirs.drains_to @ own_loss, given), totalling.totals(arrays)
+    )

@@ -112,7 +112,7 @@ def draw_differences(pair: Pair, folder: OutputFolder, runner: Runner) -> Differ
     rasters = draw_maps(area, drawings, (pair.a.digests, pair.b.digests), folder, runner)
     if not rasters.statistics[difference_path(EROSION)].count:
         raise InputError(f"{pair.a.folder} and {pair.b.folder}: no cell has a rate in both.")
-    sums = rasters.totals[erosion.totals_file]["zones"]
+    sums = rasters.arrays[erosion.totals_file]["zones"]
     return Differences(
         rasters=rasters,
         whole=ChangeSums(*sums.sum(axis=1, keepdims=True)),

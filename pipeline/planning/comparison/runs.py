@@ -9,6 +9,7 @@ import pyproj
 
 from pipeline.core.errors import InputError
 from pipeline.core.grid import Grid
+from pipeline.core.rounding import significant
 from pipeline.factors.site_table import Sites
 from pipeline.formats import units
 from pipeline.formats.crs import transformer
@@ -93,7 +94,7 @@ class Pair:
     @property
     def least_change(self) -> float:
         """The change in rate beyond which a cell counts as changed, as a round number."""
-        return float(f"{LEAST_CHANGE * abs(self.a.record.map.mean_rate):.1g}")
+        return significant(LEAST_CHANGE * abs(self.a.record.map.mean_rate), 1)
 
 
 def same_unit(a: str, b: str) -> bool:

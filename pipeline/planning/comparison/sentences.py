@@ -7,7 +7,7 @@ from typing import Any
 from pipeline.formats import units
 from pipeline.planning.comparison.runs import OTHER_GROUND, Pair
 from pipeline.planning.comparison.totals import CANNOT_SAY, NO_CHANGE, SMALL
-from pipeline.planning.sentences import time_of_tonnes
+from pipeline.planning.sentences import rounded, span, time_of_tonnes
 
 Row = dict[str, Any]  # of the totals table
 
@@ -17,7 +17,7 @@ def describe_change(pair: Pair, total: Row) -> list[str]:
     if total["verdict"] == CANNOT_SAY:
         sentences = [_cannot_say(total)]
     elif total["verdict"] == NO_CHANGE:
-        area = _figure(total["area_km2"], 3)
+        area = rounded(total["area_km2"])
         sentences = [f"The rates are the same over the {area} km² that both map."]
         sentences += _tonnes(pair, total)
     else:
@@ -52,9 +52,9 @@ def _cannot_say(total: Row) -> str:
 def _mean_change(pair: Pair, total: Row) -> str:
     direction = "rises" if total["change"] > 0 else "falls"
     return (
-        f"Over the {_figure(total['area_km2'], 3)} km² that both map, the mean rate {direction} by "
-        f"{_figure(abs(total['change']))} {pair.a.record.unit}, from "
-        f"{_figure(total['mean_rate_a'], 3)} in A to {_figure(total['mean_rate_b'], 3)} in B."
+        f"Over the {rounded(total['area_km2'])} km² that both map, the mean rate {direction} by "
+        f"{rounded(abs(total['change']), 2)} {pair.a.record.unit}, from "
+        f"{rounded(total['mean_rate_a'])} in A to {rounded(total['mean_rate_b'])} in B."
     )
 
 
@@ -74,7 +74,7 @@ def _own_ranges(total: Row, quantity: str) -> str:
         low = total[f"{quantity}_low_{run}"]
         high = total[f"{quantity}_high_{run}"]
         if math.isfinite(high - low):
-            ranges.append(f"{_figure(low, 3)} to {_figure(high, 3)} in {run.upper()}")
+            ranges.append(f"{span(low, high)} in {run.upper()}")
     return ", and ".join(ranges)
 
 
@@ -86,7 +86,7 @@ def _tonnes(pair: Pair, total: Row) -> Iterator[str]:
     if same_density and total["verdict"] == NO_CHANGE:
         return
     change = total["tonnes_change"]
-    sentence = f"B loses about {_figure(abs(change))} tonnes {time_of_tonnes(pair.a.record)} "
+    sentence = f"B loses about {rounded(abs(change), 2)} tonnes {time_of_tonnes(pair.a.record)} "
     sentence += "more than A." if change > 0 else "less than A."
     if ranges := _own_ranges(total, "tonnes"):
         sentence += f" The runs' own totals are {ranges}."
@@ -95,18 +95,18 @@ def _tonnes(pair: Pair, total: Row) -> Iterator[str]:
         by_density = total["tonnes_b"] - by_rates
         sentence += (
             f" The bulk density, {pair.a.bulk_density:g} in A and {pair.b.bulk_density:g} in B, "
-            f"by itself {'adds' if by_density > 0 else 'takes off'} {_figure(abs(by_density))}."
+            f"by itself {'adds' if by_density > 0 else 'takes off'} {rounded(abs(by_density), 2)}."
         )
     yield sentence
 
 
 def _cells(pair: Pair, total: Row) -> str:
-    least = f"{_figure(pair.least_change)} {pair.a.record.unit}"
+    least = f"{rounded(pair.least_change, 2)} {pair.a.record.unit}"
     if not total["share_changed"]:
         return f"No cell changes by more than {least}."
     return (
         f"{_percent(total['share_changed'])} of the cells change by more than {least}. "
-        f"Those go up or down by {_figure(total['typical_change'])} on average."
+        f"Those go up or down by {rounded(total['typical_change'], 2)} on average."
     )
 
 
@@ -127,11 +127,6 @@ def _other_ground(pair: Pair, total: Row) -> Iterator[str]:
                 f"{_percent(left_out)} of {name}'s map is not in the other, and is left out of the "
                 f"change. {name}'s own totals include it."
             )
-
-
-def _figure(value: float, digits: int = 2) -> str:
-    rounded = float(f"{value:.{digits}g}")
-    return f"{rounded:z,.12g}"
 
 
 def _percent(share: float) -> str:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logit
 
-from pipeline.maps.sediment.calibration import Calibration
+from pipeline.maps.sediment.calibration import WeirCalibration
 
 UNCALIBRATED = 1.0  # A small ratio may be five times too high or too low.
 MEASUREMENT = 0.25  # of the logarithm of an observed yield
@@ -40,7 +40,10 @@ def uncalibrated_doubt(
 
 
 def calibrated_doubt(
-    calibration: Calibration, loss_errors: np.ndarray, total_loss: float, rng: np.random.Generator
+    calibration: WeirCalibration,
+    loss_errors: np.ndarray,
+    total_loss: float,
+    rng: np.random.Generator,
 ) -> RatioDoubt:
     """Return the doubt that is left by a fit, by making it again in each possible world.
 

@@ -6,8 +6,8 @@ import pandas as pd
 from pipeline.inputs.loading import Inputs
 from pipeline.inputs.weirs import NO_WEIR
 from pipeline.maps.mapping import Maps
-from pipeline.maps.sediment.calibration import Calibration
-from pipeline.maps.sediment.delivery import M2_A_HECTARE, Gauged, SedimentTotals
+from pipeline.maps.sediment.calibration import WeirCalibration
+from pipeline.maps.sediment.delivery import Gauged, SedimentTotals
 from pipeline.maps.sediment.drawings import DELIVERY_RATIO
 from pipeline.planning.ranges import DRAWS, RateErrors
 from pipeline.planning.sediment.doubt import calibrated_doubt, uncalibrated_doubt
@@ -16,12 +16,6 @@ from pipeline.planning.sediment.tables import RUSLE_COLUMN
 from pipeline.planning.tonnes import Tonnage
 from pipeline.planning.totals import stratum_means
 from pipeline.store.record import ExportSummary, SedimentSummary
-
-
-def tonnes_a_cell(inputs: Inputs) -> float:
-    """Return the tonnes that one cell loses in a year, at a rate of one."""
-    assert inputs.tonnes_a_hectare is not None
-    return inputs.tonnes_a_hectare * inputs.area.grid.cell_area_m2 / M2_A_HECTARE
 
 
 def exporter_of(inputs: Inputs, maps: Maps, errors: RateErrors, tonnage: Tonnage) -> Exporter:
@@ -33,7 +27,7 @@ def exporter_of(inputs: Inputs, maps: Maps, errors: RateErrors, tonnage: Tonnage
     loss = sediment.present.loss.sum()
     gauged = sediment.gauged
     if gauged and gauged.calibration.is_explained.any():
-        tonnes = tonnes_a_cell(inputs)
+        tonnes = inputs.tonnes_a_cell
         loss_errors = _catchment_errors(gauged, errors) * tonnes
         doubt = calibrated_doubt(gauged.calibration, loss_errors, loss * tonnes, rng)
     else:
@@ -57,7 +51,7 @@ def _catchment_errors(gauged: Gauged, errors: RateErrors) -> np.ndarray:
     return by_zone[:, 1:] @ weirs.drains_to.T
 
 
-def _unexplained_shares(calibration: Calibration) -> np.ndarray:
+def _unexplained_shares(calibration: WeirCalibration) -> np.ndarray:
     return np.maximum(1 - calibration.supply / calibration.weirs.tonnes_yr, 0)
 
 

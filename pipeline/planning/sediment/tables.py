@@ -35,8 +35,7 @@ class ExportTables:
         totals = [self._changed(self.sediment.present, self.means, together=True)]
         by_zone = []
         for sums, change in zip(self.sediment.scenarios, answers.changes, strict=True):
-            rate = self.means.rate + change.rate
-            means = replace(self.means, rate=rate, draws=self.means.draws + change.draws)
+            means = self.means.changed_by(change)
             totals.append(self._changed(sums, means, together=True))
             by_zone.append(self._changed(sums, means, together=False))
         if answers.zones is None:
