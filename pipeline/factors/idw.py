@@ -122,13 +122,6 @@ def _leave_one_spot_out(key: str, surface: Surfaces, sites: Points, grid: Grid) 
     values = np.empty(len(xy))
     for spot in np.unique(spot_of_site):
         here = spot_of_site == spot
-        kept = spot_of_point != spot
-        others = Surfaces(
-            x=surface.x[kept],
-            y=surface.y[kept],
-            values=surface.values.compress(kept, axis=1),
-            power=surface.power,
-            neighbours=min(surface.neighbours, int(kept.sum())),
-        )
+        others = surface.without(spot_of_point == spot)
         values[here] = others.at_points(sites.x[here], sites.y[here])[0]
     return values
