@@ -50,11 +50,11 @@ class Segments:
 
     def distance(self, xs: np.ndarray, ys: np.ndarray, wanted: np.ndarray) -> np.ndarray:
         """Return distances in the CRS's unit. Leaves with no `wanted` point are left NaN."""
-        near = np.empty(len(self.segments), np.int32)  # Only the pages that get used take memory.
+        near = np.empty(len(self.segments), np.uint32)  # Only the pages that get used take memory.
         count = _list_near_groups(self.boxes, xs, ys, near)
         # Level 0 is a leaf, and each level's blocks are twice as wide. The last is the lattice.
         levels = ((max(wanted.shape) - 1) // LEAF).bit_length() + 2
-        candidates = np.empty((levels, count), np.int32)
+        candidates = np.empty((levels, count), np.uint32)
         candidates[-1] = near[:count]
         counts = np.full(levels, count)
         at_centre = np.empty((3, count))
@@ -135,13 +135,11 @@ def _measure(
         if top >= height or left >= width:
             continue
         is_wanted = False
-        for point in range(LEAF * LEAF):
-            row = min(top + point // LEAF, height - 1)
-            col = min(left + point % LEAF, width - 1)
-            point_x[point] = xs[col]
-            point_y[point] = ys[row]
-            nearest[point] = np.inf
-            is_wanted |= wanted[row, col]
+        for row in range(top, min(top + LEAF, height)):
+            for col in range(left, min(left + LEAF, width)):
+                is_wanted |= wanted[row, col]
+            if is_wanted:
+                break
 
         lowest_level = 0 if is_wanted else 1
         for level in range(top_level, lowest_level - 1, -1):
@@ -156,6 +154,16 @@ def _measure(
         if not is_wanted:
             continue
 
+        for row in range(LEAF):
+            y = ys[min(top + row, height - 1)]
+            for col in range(LEAF):
+                point_y[row * LEAF + col] = y
+        for col in range(LEAF):
+            x = xs[min(left + col, width - 1)]
+            for row in range(LEAF):
+                point_x[row * LEAF + col] = x
+        for point in range(len(nearest)):
+            nearest[point] = np.inf
         for candidate in range(counts[0]):
             segment = _segment(segments, candidates[0, candidate])
             for point in range(len(nearest)):
@@ -165,8 +173,9 @@ def _measure(
         for point in range(len(nearest)):
             nearest[point] = math.sqrt(nearest[point])
         for row in range(min(LEAF, height - top)):
+            distances = out[top + row, left:]
             for col in range(min(LEAF, width - left)):
-                out[top + row, left + col] = nearest[row * LEAF + col]
+                distances[col] = nearest[row * LEAF + col]
 
 
 @inner
@@ -201,6 +210,7 @@ def _narrow(
     half_width = east - x
     half_height = north - y
     best = 0
+    least = np.inf
     for candidate in range(count):
         dx, dy = _offset(_segment(segments, candidates[level + 1, candidate]), x, y)
         distance = math.sqrt(dx * dx + dy * dy)
@@ -208,9 +218,9 @@ def _narrow(
         at_centre[DISTANCE, candidate] = distance
         at_centre[GRADIENT_X, candidate] = dx * inverse
         at_centre[GRADIENT_Y, candidate] = dy * inverse
-        best = candidate if distance < at_centre[DISTANCE, best] else best
+        best = candidate if distance < least else best
+        least = distance if distance < least else least
 
-    least = at_centre[DISTANCE, best]
     best_gradient_x = at_centre[GRADIENT_X, best]
     best_gradient_y = at_centre[GRADIENT_Y, best]
     radius = math.sqrt(half_width * half_width + half_height * half_height)
