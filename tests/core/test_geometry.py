@@ -84,3 +84,37 @@ def test_a_shared_edge_through_centres_leaves_no_gap():
     found = Polygons.of(np.array(halves), np.array([1.0, 2.0])).at(XS[:71], YS)
     assert np.isfinite(found).all()
     assert (np.tril(found, -1).max(), np.triu(found, 1).max()) == (1, 2)
+
+
+def brute_force_idw(x, y, values, at_x, at_y):
+    """Ties go to the point that comes first by x, and then by y."""
+    order = np.lexsort((y, x))
+    squared = (at_x[..., None] - x[order]) ** 2 + (at_y[..., None] - y[order]) ** 2
+    nearest = np.argsort(squared, kind="stable")[..., :12]
+    weight = 1 / np.take_along_axis(squared, nearest, -1)
+    return (values[order][nearest] * weight).sum(-1) / weight.sum(-1)
+
+
+@pytest.mark.parametrize("layout", ["denser than the cells", "far cluster", "lattice"])
+def test_idw_of_dense_points_equals_brute_force_in_any_window(layout):
+    rng = np.random.default_rng(0)
+    offsets = {
+        "denser than the cells": rng.normal(100, 40, (2, 1600)),
+        "far cluster": rng.normal(90_000, 30, (2, 1600)),
+        "lattice": 10.0 * np.indices((40, 40)).reshape(2, -1),
+    }[layout]
+    x, y, values = WEST + offsets[0], NORTH - offsets[1], rng.uniform(1, 2, 1600)
+    surfaces = Surfaces.of(x, y, values)
+    (whole,) = surfaces.at(XS[:25], YS[:21], ALL[:21, :25].copy())
+    assert whole == pytest.approx(brute_force_idw(x, y, values, X[:21, :25], Y[:21, :25]), rel=2e-7)
+    assert np.array_equal(surfaces.at(XS[3:25], YS[7:21], ALL[7:21, 3:25].copy())[0], whole[7:, 3:])
+    assert np.array_equal(surfaces.at_points(XS[:21], YS[:21])[0], whole.diagonal())
+
+
+def test_idw_without_some_points_is_that_of_the_rest():
+    x, y, values = np.random.default_rng(0).uniform(0, 100, (3, 200))
+    surfaces = Surfaces.of(x, y, values)
+    for east in (50, 97):
+        rest = Surfaces.of(x[x > east], y[x > east], values[x > east])
+        found = surfaces.without(surfaces.x <= east).at_points(x, y)
+        assert np.array_equal(found, rest.at_points(x, y))

@@ -51,8 +51,8 @@ class Scratch(NamedTuple):
     bounds: np.ndarray
     is_doubtful: np.ndarray
     cells: np.ndarray
-    squared: np.ndarray  # from each candidate in turn, the squared distance to every cell
-    ranked: np.ndarray  # for each cell, the smallest few of those from doubtful candidates
+    squared: np.ndarray  # from each doubtful candidate, the squared distance to every cell
+    ranked: np.ndarray  # for each cell, the smallest few of those
     sums: np.ndarray  # each column's weighted sum, and last the sum of the weights
 
 
@@ -234,13 +234,14 @@ def _sort(points: np.ndarray, count: int) -> None:
 @inner
 def _insert(rising: np.ndarray, length: int, value: float) -> float:
     """Put a value among the first `length`, dropping the greatest, and return the new last."""
-    kept = value
+    nearer = -np.inf
     for place in range(length):
-        other = rising[place]
-        kept = other if other < value else value
-        value = other if other > value else value
-        rising[place] = kept
-    return kept
+        # The usual shifting loop would end at a branch that the processor cannot predict.
+        old = rising[place]
+        lesser = old if old < value else value
+        rising[place] = lesser if lesser > nearer else nearer
+        nearer = old
+    return rising[length - 1]
 
 
 @inner
@@ -297,13 +298,13 @@ def _rank_doubtful(sources: Sources, count: int, cells: int, scratch: Scratch) -
     cell_x = scratch.cells[CELL_X]
     cell_y = scratch.cells[CELL_Y]
     for index in range(count):
+        if not scratch.is_doubtful[index]:
+            continue
         x = sources.x[scratch.candidates[index]]
         y = sources.y[scratch.candidates[index]]
         squared = scratch.squared[index * cells :]
         for cell in range(cells):
             squared[cell] = _squared_length(cell_x[cell] - x, cell_y[cell] - y)
-        if not scratch.is_doubtful[index]:
-            continue
         # As `_insert` does, this keeps the smallest, but for all cells at once.
         for place in range(places - 1, 0, -1):
             ranked = scratch.ranked[place]
@@ -318,6 +319,8 @@ def _rank_doubtful(sources: Sources, count: int, cells: int, scratch: Scratch) -
 @inner
 def _weighted_sums(sources: Sources, count: int, cells: int, places: int, scratch: Scratch) -> None:
     """Fill `sums`. A doubtful point has weight only in the cells where it wins one of `places`."""
+    cell_x = scratch.cells[CELL_X]
+    cell_y = scratch.cells[CELL_Y]
     weight = scratch.cells[WEIGHT]
     ties = scratch.cells[TIES]  # the places that are left for points at the farthest distance
     farthest = scratch.ranked[max(places - 1, 0)]
@@ -335,10 +338,13 @@ def _weighted_sums(sources: Sources, count: int, cells: int, places: int, scratc
         is_doubtful = scratch.is_doubtful[index]
         if is_doubtful and places == 0:
             continue
-        squared = scratch.squared[index * cells :]
+        point = scratch.candidates[index]
+        x = sources.x[point]
+        y = sources.y[point]
         for cell in range(cells):
-            weight[cell] = 1 / (squared[cell] + TOUCHING)
+            weight[cell] = 1 / (_squared_length(cell_x[cell] - x, cell_y[cell] - y) + TOUCHING)
         if is_doubtful:
+            squared = scratch.squared[index * cells :]
             for cell in range(cells):
                 wins_tie = (squared[cell] == farthest[cell]) & (ties[cell] > 0)
                 ties[cell] -= 1.0 if wins_tie else 0.0
@@ -347,8 +353,7 @@ def _weighted_sums(sources: Sources, count: int, cells: int, places: int, scratc
             for cell in range(cells):
                 weight[cell] = math.pow(weight[cell], sources.power / 2)
         for column in range(len(scratch.sums)):
-            is_value = column < len(sources.values)
-            value = sources.values[column, scratch.candidates[index]] if is_value else 1.0
+            value = sources.values[column, point] if column < len(sources.values) else 1.0
             total = scratch.sums[column]
             for cell in range(cells):
                 total[cell] += value * weight[cell]
