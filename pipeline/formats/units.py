@@ -41,10 +41,11 @@ _AREAS: Spellings = {  # In hectares.
     "cm2": (1e-8, r"cm ?\^?-?2|平方(?:公分|厘米)"),
     "acre": (0.40468564224, "acres?|ac|英[畝亩]"),
 }
+_PER_ANNUM = r"(?:(?<=[mc]m)|(?<![a-z]))p\.? ?[ay]"  # as in "cmpa" or "mm p.a.", but not "MPa"
 _TIMES: Spellings = {  # In days.
     "Myr": (DAYS_A_YEAR * 1e6, "myrs?|my|ma|million years|百[萬万]年"),
     "kyr": (DAYS_A_YEAR * 1e3, "kyrs?|ky|ka|1000 ?(?:years|yrs?|a)|千年"),
-    "yr": (DAYS_A_YEAR, "years?|yrs?|annum|jahr|a[ñn]o|an|y|a|年"),
+    "yr": (DAYS_A_YEAR, f"years?|yrs?|annum|jahr|a[ñn]o|an|y|a|年|{_PER_ANNUM}"),
     "month": (DAYS_A_YEAR / 12, "months?|mon?|月"),
     "week": (7.0, "weeks?|wk|[週周]"),
     "day": (1.0, "days?|d|[日天]"),
