@@ -3,15 +3,17 @@
 import hashlib
 from dataclasses import dataclass
 from functools import partial
+from typing import Annotated
 
 import numpy as np
+from pydantic import BeforeValidator
 
 from pipeline.core.errors import InputError, listed
 from pipeline.core.grid import Grid
 from pipeline.core.limits import within_limit
 from pipeline.factors.base import Factor
 from pipeline.factors.context import Context
-from pipeline.factors.fill_codes import refuse_fill_class, refuse_fill_code
+from pipeline.factors.fill_codes import MOST_CODES, may_hold_fill_class, refuse_fill_code
 from pipeline.factors.kind import FactorSettings
 from pipeline.factors.places import Places
 from pipeline.field.pins import Pins
@@ -19,7 +21,7 @@ from pipeline.formats import units
 from pipeline.formats.crs import crs_label
 from pipeline.formats.raster import Raster, open_raster
 from pipeline.formats.resampling import Aligned, align
-from pipeline.formats.sources import RasterSource
+from pipeline.formats.sources import RasterSource, as_list
 from pipeline.formats.summary import Summary, value_range
 from pipeline.terrain.area import Area
 from pipeline.terrain.scan import SCAN_TILE
@@ -55,6 +57,7 @@ class RasterLayer(FactorSettings, RasterSource):
 
     categorical: bool = False
     unit: str | None = None
+    confirmed: Annotated[tuple[float, ...], BeforeValidator(as_list)] = ()  # They look like codes.
 
     def check(self, key: str, pins: Pins | None) -> None:
         open_raster(self, key)
@@ -76,8 +79,8 @@ class RasterLayer(FactorSettings, RasterSource):
         found += [aligned.read(area.grid.cell_at(x, y)).ravel() for x, y in context.site_xy]
         values = self._distinct(key, raster.name, np.concatenate(found))
 
-        if self.categorical and self.nodata is None:
-            refuse_fill_class(values, raster.name, key)
+        if self.categorical and may_hold_fill_class(values):
+            refuse_fill_code(values, raster.name, key, self.nodata_codes, self.confirmed)
         extremes = () if self.categorical else self._extremes(key, aligned, values, context)
 
         levels = tuple(map(_class_label, values)) if self.categorical else None
@@ -105,8 +108,7 @@ class RasterLayer(FactorSettings, RasterSource):
             # Interpolation would blend a fill code with the values around it.
             nearest = align(aligned.raster, context.terrain.area.grid, smooth=False)
             values = np.concatenate([scan.values for scan in self._scan(key, nearest, context)])
-        if self.nodata is None:
-            refuse_fill_code(values, aligned.raster.name, key)
+        refuse_fill_code(values, aligned.raster.name, key, self.nodata_codes, self.confirmed)
         return (values.min(), values.max()) if len(values) else ()
 
     def _unit(self, key: str, raster: Raster) -> str:
@@ -145,19 +147,23 @@ class RasterLayer(FactorSettings, RasterSource):
         if not len(values):
             return values
         if not self.categorical:
-            return _two_at_each_end(values)
+            return _at_each_end(values)
         codes = np.unique(values)
         within_limit("classes", len(codes), name, f"If it is a quantity, drop {key}.categorical.")
         return codes
 
 
-def _two_at_each_end(values: np.ndarray) -> np.ndarray:
-    """Return the two least and the two greatest distinct values, without sorting them all."""
+def _at_each_end(values: np.ndarray) -> np.ndarray:
+    """Return the least and the greatest few distinct values, without sorting them all."""
     least = values.min()
     greatest = values.max()
-    next_least = values.min(where=values > least, initial=greatest)
-    next_greatest = values.max(where=values < greatest, initial=least)
-    return np.unique([least, next_least, next_greatest, greatest])
+    ends = [least, greatest]
+    for _ in range(MOST_CODES):
+        next_least = values.min(where=values > least, initial=greatest)
+        greatest = values.max(where=values < greatest, initial=least)
+        least = next_least
+        ends += [least, greatest]
+    return np.unique(ends)
 
 
 def _class_label(code: float) -> str:

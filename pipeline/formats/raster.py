@@ -48,7 +48,7 @@ class Raster:
     width: int
     height: int
     band: int
-    nodata: float | None  # the user's setting, which adds to the file's own tag
+    nodata: tuple[float, ...]  # the user's setting, which adds to the file's own tag
     unit: str  # as the file states it; "" if it does not
     tiles: tuple[Tile, ...]
     others: tuple["Raster", ...] = ()
@@ -173,7 +173,7 @@ def _mosaic(headers: Sequence[Header], source: RasterSource) -> Raster:
         width=width,
         height=max(tile.row + tile.header.height for tile in tiles),
         band=first.band,
-        nodata=source.nodata,
+        nodata=source.nodata_codes,
         unit=first.unit,
         tiles=(*tiles, *_repeats_round_the_globe(tiles, width)),
     )

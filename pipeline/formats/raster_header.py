@@ -117,7 +117,7 @@ def _describe(dataset: Any, address: str, name: str, source: RasterSource, key: 
         vertical_unit=vertical_unit,
         scale=dataset.scales[index],
         offset=dataset.offsets[index],
-        nodata_codes=_nodata_codes(dataset, band, source.nodata),
+        nodata_codes=_nodata_codes(dataset, band, source.nodata_codes),
         has_mask=not is_unmarked and list(mask_flags) != [MaskFlags.nodata],
         alpha_band=_alpha_band(dataset),
         covered=covered_rectangles(dataset, band) if is_unmarked else (),
@@ -145,9 +145,9 @@ def _alpha_band(dataset: Any) -> int | None:
     return roles.index(ColorInterp.alpha) + 1 if ColorInterp.alpha in roles else None
 
 
-def _nodata_codes(dataset: Any, band: int, declared: float | None) -> tuple[float, ...]:
+def _nodata_codes(dataset: Any, band: int, declared: tuple[float, ...]) -> tuple[float, ...]:
     """GDAL takes one code for nodata, but a NetCDF variable may have several."""
-    codes = [code for code in (dataset.nodatavals[band - 1], declared) if code is not None]
+    codes = [code for code in (dataset.nodatavals[band - 1], *declared) if code is not None]
     tags = dataset.tags(band)
     for attribute in ("_FillValue", "missing_value"):
         for text in tags.get(attribute, "").strip("{}").split(","):

@@ -40,6 +40,7 @@ def as_list(value: Any) -> Any:
 
 
 InputPath = Annotated[Path, AfterValidator(_beside_project)]
+Code = Annotated[float, Field(allow_inf_nan=True)]  # for no value
 
 
 class FileSource(Settings):
@@ -100,4 +101,9 @@ class RasterSource(FileSource):
 
     path: Annotated[tuple[InputPath, ...], BeforeValidator(as_list), Field(min_length=1)]
     band: int | None = Field(None, ge=1)
-    nodata: float | None = Field(None, allow_inf_nan=True)
+    nodata: Code | tuple[Code, ...] | None = None
+
+    @property
+    def nodata_codes(self) -> tuple[float, ...]:
+        """The codes that `nodata` names, which may be none, one or several."""
+        return () if self.nodata is None else tuple(as_list(self.nodata))

@@ -196,3 +196,20 @@ def test_a_code_among_bytes_or_classes_stops(shed, values, categorical, code):
     shed.settings["factors"]["a"] = {"kind": "raster", "path": "a.tif", "categorical": categorical}
     with pytest.raises(InputError, match=rf"a\.nodata = {code}"):
         shed.load()
+
+
+@pytest.mark.parametrize("categorical", [False, True])
+def test_one_code_does_not_hide_another(shed, categorical):
+    write_raster(shed.folder / "a.tif", np.resize([1, 2, 90, 254, 255], shed.shape), dtype="int16")
+    factor = {"kind": "raster", "path": "a.tif", "categorical": categorical}
+    shed.settings["factors"]["a"] = factor
+    with pytest.raises(InputError, match=r"a\.nodata = \[254, 255\]"):
+        shed.load()
+    factor["nodata"] = 255
+    with pytest.raises(InputError, match=r"a\.nodata = \[255, 254\].*a\.confirmed = 254"):
+        shed.load()
+    shed.settings["pins"]["outside"] = "skip"
+    for settled, distinct in (({"confirmed": 254}, 4), ({"nodata": [254, 255]}, 3)):
+        shed.settings["factors"]["a"] = factor | settled
+        cells = shed.cells("a")
+        assert len(np.unique(cells[~np.isnan(cells)])) == distinct
