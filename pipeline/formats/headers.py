@@ -78,7 +78,9 @@ def without_summaries(table: Table, labels: list[int], notes: list[str]) -> Tabl
     """Returns the table without rows that say "total", "mean" or the like in these columns."""
     summary = np.zeros(len(table), bool)
     for at in labels:
-        summary |= each(table.text(at), _SUMMARY.fullmatch)
+        # Few columns have such a word, and the rows of the others need not be gone through.
+        if any(_SUMMARY.fullmatch(label_key(text)) for text in table.distinct_texts(at)):
+            summary |= each(table.text(at), _SUMMARY.fullmatch)
     if summary.any():
         # Where there is no total or mean, SD is the site after SC.
         for at in labels:

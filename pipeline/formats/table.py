@@ -100,6 +100,8 @@ class Table:
         chosen = np.asarray(mask_or_indices)
         if chosen.dtype != bool:
             chosen = chosen.astype(np.intp)
+        elif len(chosen) == len(self) and chosen.all():
+            return self
         selected = np.arange(len(self.file_rows))[self.selection]
         return replace(self, selection=selected[chosen])
 
@@ -115,13 +117,17 @@ class Table:
         """Returns a column as stripped text, with "" for a blank or the source's nodata."""
         return map_distinct(self._selected(column), self._text_of, object)
 
+    def distinct_texts(self, column: str | int) -> set[str]:
+        """Returns the texts that a column has, without making one for each row."""
+        return {self._text_of(cell) for cell in pd.unique(self._selected(column))}
+
     def labels(self, column: str | int) -> np.ndarray:
         """Returns a column as `text` does, with marks such as NA blank too."""
         return map_distinct(self.text(column), _label_of, object)
 
     def is_numeric(self, column: str | int) -> bool:
         """Returns whether the column has numbers and, blanks aside, nothing else."""
-        texts = {numbers.normalised(text) for text in set(self.text(column))}
+        texts = {numbers.normalised(text) for text in self.distinct_texts(column)}
         filled = [text for text in texts if not numbers.means_no_value(text)]
         return bool(filled) and all(map(numbers.is_number, filled))
 

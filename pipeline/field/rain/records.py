@@ -64,9 +64,21 @@ def long_table(
             units_in_cells |= units
     problems.raise_any()
     amount = np.concatenate(amounts)
-    known = ~np.isnan(amount)
-    if not known.any():
+    if np.isnan(amount).all():
         raise InputError(f"{dates.name}: it has no rainfall. Check {dates.key}.value.")
+    records, as_written = _stacked(columns, amount, dates, any_era)
+    records = records.drop_duplicates(["station", "date", "minute", "amount"])
+    step, days = _coverage(records, as_written)
+    # A gauge that is read once a day has one amount a day, at whatever hour it was read.
+    records = records.assign(days=days, minute=records["minute"].where(days < 1, 0))
+    return LongTable(records, step, units_in_cells)
+
+
+def _stacked(
+    columns: list[RainColumn], amount: np.ndarray, dates: Dates, any_era: bool
+) -> tuple[pd.DataFrame, Step]:
+    """The records that have a station and an amount, and the step that their dates are in."""
+    known = ~np.isnan(amount)
     stations = _categories(np.concatenate([column.stations for column in columns]))
     texts = np.concatenate([column.dates for column in columns])[known]
     rows = np.concatenate([column.table.rows for column in columns])[known]
@@ -78,21 +90,17 @@ def long_table(
             "minute": minutes,
             "amount": amount[known],
             "row": rows,
-        }
+        },
+        copy=False,
     )
-    records = records.dropna(subset="station")
-    records = records.drop_duplicates(["station", "date", "minute", "amount"])
-    step, days = _coverage(records, Step(np.datetime_data(periods.dtype)[0]))
-    # A gauge that is read once a day has one amount a day, at whatever hour it was read.
-    records = records.assign(days=days, minute=records["minute"].where(days < 1, 0))
-    return LongTable(records, step, units_in_cells)
+    return records.dropna(subset="station"), Step(np.datetime_data(periods.dtype)[0])
 
 
 def _read_amounts(table: Table, at: int, settings: RecordColumns) -> tuple[np.ndarray, set[str]]:
     """A column's amounts, with 0 for a trace and NaN where missing, and the units in its cells."""
     edits = {}
     units = set()
-    for text in pd.unique(table.text(at)):
+    for text in table.distinct_texts(at):
         key = numbers.normalised(text)
         number = numbers.parse(key.replace(",", "."), ".")
         if number in settings.trace or _NOTHING.fullmatch(key):
@@ -120,7 +128,8 @@ def _read_times(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The day, month or year of each text, and the minute of the day."""
     codes, distinct = pd.factorize(texts)
-    first_rows = rows[~pd.Series(codes).duplicated().to_numpy()]
+    # The codes count up from 0, as each text is first met.
+    first_rows = rows[np.searchsorted(np.maximum.accumulate(codes), np.arange(len(distinct)))]
     days, minutes = zip(*map(_split_time, distinct), strict=True)
     periods = dates.read(np.array(days, object), first_rows, any_era, partial=True)
     return periods[codes], np.array(minutes, np.int16)[codes]
