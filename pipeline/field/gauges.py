@@ -6,6 +6,7 @@ from pyproj import CRS
 
 from pipeline.core.errors import InputError
 from pipeline.core.grid import Bounds
+from pipeline.core.limits import RowLimit
 from pipeline.field.point_values import is_rain, noting_blanks, read_values
 from pipeline.field.rain.files import read_columns
 from pipeline.field.rain.layouts import RainColumn, find_layout, refuse_part_of_year
@@ -46,7 +47,8 @@ def read_gauges(
         sources = [source.model_copy(update={"path": path}) for path in paths]
         files = [read_points(one, key, crs, near, notes, columns) for one in sources]
         return _from_own_rows(files, source, notes)
-    points = read_points(source, key, crs, near, notes, columns)
+    limit = RowLimit("points", f"Keep those near the watershed, or for records, set {key}.date.")
+    points = read_points(source, key, crs, near, notes, columns, limit=limit)
     if source.records:
         return points, _from_records(points.table, source, source.records, key, notes)
     _refuse_records(points, source, key)

@@ -3,8 +3,9 @@
 import csv
 import io
 import re
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ import pandas as pd
 import webencodings
 
 from pipeline.core.errors import InputError, listed
+from pipeline.core.limits import RowLimit
 from pipeline.formats.delimiter import likeliest_delimiter
 from pipeline.formats.opening import chosen_codec, encoding_error
 from pipeline.formats.sheet import Sheet
@@ -47,12 +49,21 @@ class DelimitedSheet(Sheet):
             )
 
 
-def read_delimited(source: Source, key: str) -> DelimitedSheet:
+def read_delimited(source: Source, key: str, limit: RowLimit | None = None) -> DelimitedSheet:
     """Reads the cells of a text file."""
+    content, delimiter = _content_and_delimiter(source, key)
+    if limit:
+        limit.check(_count_rows(content, delimiter, limit.rows + 1), source.path.name)
+    return _split(content, delimiter, source.path.name)
+
+
+def _content_and_delimiter(source: Source, key: str) -> tuple[bytes, str]:
+    """Returns the rows as UTF-8 with one kind of line ending, and what parts their cells."""
     text = _read_text(source, key).rstrip(_DOS_END_OF_FILE)
     if stated := _STATED_DELIMITER.match(text):
-        return _split(text[stated.end() :], stated[1], source.path.name)
-    return _split(text, likeliest_delimiter(text), source.path.name)
+        text = text[stated.end() :]
+    delimiter = stated[1] if stated else likeliest_delimiter(text)
+    return text.replace("\r\n", "\n").replace("\r", "\n").encode(), delimiter
 
 
 def _read_text(source: Source, key: str) -> str:
@@ -68,8 +79,14 @@ def _read_text(source: Source, key: str) -> str:
     return text
 
 
-def _split(text: str, delimiter: str, name: str) -> DelimitedSheet:
-    content = text.replace("\r\n", "\n").replace("\r", "\n").encode()
+def _count_rows(content: bytes, delimiter: str, most: int) -> int:
+    """Counts the rows that are not empty, up to `most`."""
+    with suppress(csv.Error):  # `_row_widths` reports it.
+        return sum(1 for _ in islice(filter(any, _reader(content, delimiter)), most))
+    return 0
+
+
+def _split(content: bytes, delimiter: str, name: str) -> DelimitedSheet:
     widths = _row_widths(content, delimiter, name)
     if not widths.any():
         return DelimitedSheet(np.empty((0, 0), dtype=object), np.arange(0), delimiter, widths)
@@ -86,9 +103,13 @@ def _split(text: str, delimiter: str, name: str) -> DelimitedSheet:
     has_content = np.zeros(len(cells), dtype=bool)
     for column in cells.T:
         undecided = ~has_content
-        has_content[undecided] = map_distinct(column[undecided], str.strip, object) != ""
+        has_content[undecided] = map_distinct(column[undecided], _is_filled, bool)
     kept = np.flatnonzero(has_content)
     return DelimitedSheet(cells[kept], kept + 1, delimiter, widths[kept])
+
+
+def _is_filled(cell: str) -> bool:
+    return bool(cell.strip())
 
 
 def _row_widths(content: bytes, delimiter: str, name: str) -> np.ndarray:

@@ -15,6 +15,7 @@ from pyogrio.errors import DataLayerError, DataSourceError
 from pyproj import CRS
 
 from pipeline.core.errors import InputError, Problems
+from pipeline.core.limits import RowLimit
 from pipeline.formats.columns import require_columns
 from pipeline.formats.crs import resolve_crs
 from pipeline.formats.datasets import MAPINFO_SUFFIXES, Dataset, choose_datasets
@@ -39,7 +40,11 @@ class Features:
 
 
 def read_features(
-    source: Source, key: str, columns: Sequence[str], points_only: bool = False
+    source: Source,
+    key: str,
+    columns: Sequence[str],
+    points_only: bool = False,
+    limit: RowLimit | None = None,
 ) -> Features:
     """Reads the geometry and the named columns of a layer.
 
@@ -163,6 +168,7 @@ class _OpenLayer:
             )
         self.crs: str | None = info["crs"]
         self.gdal_names = {self._decoded(name): name for name in info["fields"]}
+        self.count: int = max(info["features"], 0)  # 0 where the format does not say
         self.fields: list[str] = list(self.gdal_names)
         self.text_fields = set(map(self._decoded, info["fields"][info["dtypes"] == "object"]))
         if needs_columns:

@@ -9,6 +9,7 @@ from pyproj import CRS, Transformer
 
 from pipeline.core.errors import InputError, Problems, counted, listed
 from pipeline.core.grid import Bounds
+from pipeline.core.limits import RowLimit
 from pipeline.formats.coordinates import Axis, named_columns, read_coordinates
 from pipeline.formats.crs import crs_label, fits_degrees, resolve_crs, transformer
 from pipeline.formats.features import NULL_COORDINATE, read_features
@@ -42,13 +43,14 @@ def read_points(
     notes: list[str],
     columns: Sequence[str] = (),
     skip_unplaced: bool = False,
+    limit: RowLimit | None = None,
 ) -> Points:
     """Reads points with the named columns. `near`, in `crs`, is where they are expected to be.
 
     A point too far away to be projected is an error, or with `skip_unplaced` is left out.
     """
     read = _from_table if holds_table(source) else _from_layer
-    stored = _with_coordinates(read(source, key, columns, notes), key, notes)
+    stored = _with_coordinates(read(source, key, columns, limit, notes), key, notes)
     is_summary = computed_as_summary(stored.table, stored.x, stored.y, columns)
     _note_summaries(stored.table, is_summary, notes)
     stored = stored.take(~is_summary)
@@ -71,9 +73,11 @@ def read_points(
     return Points(stored.table, x, y, stored.crs).take(~unplaced)
 
 
-def _from_table(source: PointSource, key: str, columns: Sequence[str], notes: list[str]) -> Points:
+def _from_table(
+    source: PointSource, key: str, columns: Sequence[str], limit: RowLimit | None, notes: list[str]
+) -> Points:
     named = [column for column in (source.x, source.y) if column]
-    table = read_table(source, key, [*named, *columns])
+    table = read_table(source, key, [*named, *columns], limit)
     problems = Problems()
     crs = None
     with problems.collect():
@@ -112,8 +116,10 @@ def _usual_column(table: Table, axis: Axis, crs: CRS | None) -> str:
     return found[0]
 
 
-def _from_layer(source: PointSource, key: str, columns: Sequence[str], notes: list[str]) -> Points:
-    features = read_features(source, key, columns, points_only=True)
+def _from_layer(
+    source: PointSource, key: str, columns: Sequence[str], limit: RowLimit | None, notes: list[str]
+) -> Points:
+    features = read_features(source, key, columns, points_only=True, limit=limit)
     table = features.table
     geometry = features.geometry
     not_a_point = shapely.get_num_coordinates(geometry) > 1

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from pipeline.core.errors import InputError, listed
+from pipeline.core.limits import RowLimit
 from pipeline.formats.delimited import DelimitedSheet, read_delimited
 from pipeline.formats.labels import tidy
 from pipeline.formats.merges import Worksheet
@@ -35,11 +36,13 @@ def sheet_names(path: Path) -> list[str]:
     return visible_sheets(path) if _is_workbook(path) else []
 
 
-def read_table(source: Source, key: str, expect: Sequence[Expected] = ()) -> Table:
+def read_table(
+    source: Source, key: str, expect: Sequence[Expected] = (), limit: RowLimit | None = None
+) -> Table:
     """Reads one table. The `expect`ed columns help to find its header, but are not required."""
     if source.data:
         return frame_table(source, key)
-    sheets = _sheets_with_content(source, key)
+    sheets = _sheets_with_content(source, key, limit)
     fitting = list(sheets.values())
     if len(fitting) > 1:
         fitting = [sheet for sheet in fitting if sheet.has_columns(expect)]
@@ -47,6 +50,8 @@ def read_table(source: Source, key: str, expect: Sequence[Expected] = ()) -> Tab
         raise InputError(
             f"{source.path.name}: it has the sheets {listed(sheets, 40)}. Set {key}.sheet to one."
         )
+    if limit:  # Another sheet of a workbook may be longer.
+        limit.check(len(fitting[0]), source.path.name)
     return _as_table(fitting[0], source, key, expect)
 
 
@@ -90,14 +95,16 @@ def _is_workbook(path: Path) -> bool:
     return path.suffix.lower() in _WORKBOOK_SUFFIXES
 
 
-def _sheets_with_content(source: Source, key: str) -> dict[str, Sheet]:
+def _sheets_with_content(
+    source: Source, key: str, limit: RowLimit | None = None
+) -> dict[str, Sheet]:
     check_file(source.path, key)
     if not is_table(source.path):
         raise InputError(f"{source.path.name}: {key} needs a table. Save it as .csv or .xlsx.")
     if _is_workbook(source.path):
-        sheets = read_workbook(source, key)
+        sheets = read_workbook(source, key, limit.rows + 1 if limit else None)
     else:
-        sheets = {source.path.stem: read_delimited(source, key)}
+        sheets = {source.path.stem: read_delimited(source, key, limit)}
     with_content = {name: sheet for name, sheet in sheets.items() if len(sheet)}
     if not with_content:
         raise InputError(f"{source.path.name}: it is empty. Check {key}.path.")

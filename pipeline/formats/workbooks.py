@@ -19,13 +19,13 @@ from pipeline.formats.sheet import Sheet, count_filled
 from pipeline.formats.sources import Source
 
 
-def read_workbook(source: Source, key: str) -> dict[str, Sheet]:
-    """Reads the sheet that `source` names, or else the visible ones."""
+def read_workbook(source: Source, key: str, most_rows: int | None = None) -> dict[str, Sheet]:
+    """Reads the sheet that `source` names, or else the visible ones, each up to `most_rows`."""
     sheets: dict[str, Sheet] = {}
     try:
         book = _open(source.path)
         for name in _chosen_names(book, source, key):
-            sheets[name] = _read_sheet(book, name, source.path)
+            sheets[name] = _read_sheet(book, name, source.path, most_rows)
     except CalamineError as error:
         raise _unreadable(source.path, error) from None
     return sheets
@@ -75,7 +75,7 @@ def _chosen_names(book: CalamineWorkbook, source: Source, key: str) -> list[str]
     return alike
 
 
-def _read_sheet(book: CalamineWorkbook, name: str, path: Path) -> Worksheet:
+def _read_sheet(book: CalamineWorkbook, name: str, path: Path, most_rows: int | None) -> Worksheet:
     try:
         worksheet = book.get_sheet_by_name(name, load_merged_cells=True)
         merges = _merges(worksheet)
@@ -89,6 +89,8 @@ def _read_sheet(book: CalamineWorkbook, name: str, path: Path) -> Worksheet:
             # TRUE becomes text, because Python would take it for the number 1.
             rows.append([str(cell) if isinstance(cell, bool) else cell for cell in row])
             row_numbers.append(row_number)
+        if len(rows) == most_rows:
+            break
     return Worksheet(np.array(rows, dtype=object), np.array(row_numbers), merges)
 
 

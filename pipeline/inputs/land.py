@@ -11,6 +11,7 @@ from pipeline.factors.base import Factor
 from pipeline.factors.context import Context
 from pipeline.factors.places import Places
 from pipeline.field.pins import PinSource
+from pipeline.field.pins.sites import SITE_ROWS
 from pipeline.formats.points import read_points
 from pipeline.formats.summary import Summary
 from pipeline.inputs.factors import check_factor_files, load_factors
@@ -90,7 +91,9 @@ def _placed_sites(
     area = terrain.area
     may_skip = source.outside == "skip"
     near = area.dem_grid.bounds
-    points = read_points(source, "pins", terrain.crs, near, notes, skip_unplaced=may_skip)
+    points = read_points(
+        source, "pins", terrain.crs, near, notes, skip_unplaced=may_skip, limit=SITE_ROWS
+    )
     name = points.table.name
     xy = np.unique(np.column_stack([points.x, points.y]), axis=0)
     within_limit("sites", len(xy), name, "Keep the sites of this watershed.")

@@ -8,7 +8,7 @@ import numpy as np
 
 from pipeline.core.errors import InputError, Problems, counted, listed
 from pipeline.core.fingerprinted import Fingerprinted
-from pipeline.core.limits import within_limit
+from pipeline.core.limits import RowLimit, within_limit
 from pipeline.field.point_values import noting_blanks
 from pipeline.formats import units
 from pipeline.formats.crs import crs_label
@@ -52,12 +52,14 @@ def load_weirs(
     from pipeline.terrain.catchments import OUTLET_EDGE_CELLS
 
     columns = [column for column in (source.value, source.id) if column]
-    points = read_points(source, KEY, terrain.crs, terrain.area.dem_grid.bounds, notes, columns)
+    limit = RowLimit("classes", "Keep the weirs of this watershed.")
+    near = terrain.area.dem_grid.bounds
+    points = read_points(source, KEY, terrain.crs, near, notes, columns, limit=limit)
     tonnes_yr = _yields(points, source.value, notes)
     has_yield = ~np.isnan(tonnes_yr)
     points = points.take(has_yield)
     file = points.table.name
-    within_limit("classes", len(points.x), file, "Keep the weirs of this watershed.")
+    within_limit("classes", len(points.x), file, limit.fix)
     names = _names(points, source.id)
     cells = _stream_cells(points, names, terrain)
 

@@ -9,7 +9,7 @@ import pyproj
 
 from pipeline.core.errors import InputError, Problems, listed
 from pipeline.core.grid import Bounds
-from pipeline.core.limits import within_limit
+from pipeline.core.limits import RowLimit, within_limit
 from pipeline.core.period import Period
 from pipeline.field.pins.error_column import read_errors
 from pipeline.field.pins.rate_column import DEFAULT_UNIT, rate_unit
@@ -22,6 +22,7 @@ from pipeline.formats.table_files import Table, holds_table
 
 # A copy of the rates that readings give may have been rounded to one decimal.
 ROUNDING = 0.051
+SITE_ROWS = RowLimit("sites", "The pins table has one row for each site.")
 
 
 @dataclass(frozen=True)
@@ -83,14 +84,14 @@ def read_pins(
     problems = Problems()
     with problems.collect():
         points = read_points(
-            source, "pins", crs, near, notes, columns, skip_unplaced=source.outside == "skip"
+            source, "pins", crs, near, notes, columns, source.outside == "skip", SITE_ROWS
         )
     with problems.collect():
         sheet = read_pin_sheet(source.readings, notes) if source.readings else None
     problems.raise_any()
 
     table = points.table
-    within_limit("sites", len(table), table.name, "The pins table has one row for each site.")
+    within_limit("sites", len(table), table.name, SITE_ROWS.fix)
     ids = _site_ids(table, source.id)
     if source.readings and sheet:
         positions = join_ids(table, ids, source.readings.path.name, sheet.sites, notes)
