@@ -57,6 +57,8 @@ def read_features(
         layers = _open_layers(source, key, bool(columns), points_only)
         fields = _all_fields(layers)
         crs, positions = _crs_and_columns(source, key, layers[0].crs, fields, columns)
+        if limit:
+            limit.check(sum(layer.count for layer in layers), name)
         table, geometry = _read(layers, [fields[at] for at in positions], source, key)
     return Features(table, geometry, crs, [layer.dataset.layer or name for layer in layers])
 
