@@ -1,10 +1,13 @@
 """Small synthetic inputs, built in code."""
 
+import copy
 import json
+import shutil
 import subprocess
 import sys
 import zlib
 from pathlib import Path
+from unittest import mock
 
 import geopandas as gpd
 import numpy as np
@@ -13,7 +16,9 @@ import rasterio
 import shapely
 import tifffile
 from affine import Affine
+from click.testing import CliRunner
 
+from pipeline import cli
 from pipeline.core.errors import Problems
 from pipeline.core.runner import Runner
 from pipeline.factors.places import Places
@@ -126,6 +131,13 @@ class Watershed:
         }
         return self
 
+    def use(self, *models):
+        """Boosting takes fewer and longer steps, or it would be most of a run's time."""
+        self.settings["models"]["use"] = list(models)
+        if "boosting" in models:
+            self.settings["models"]["boosting"] = {"n_trees": 15, "learning_rate": 0.3}
+        return self
+
     def save(self):
         self.pins.to_csv(self.folder / "pins.csv", index=False)
         lines = (f"{key} = {toml(value)}\n" for key, value in self.settings.items())
@@ -149,6 +161,23 @@ class Watershed:
 
     def table(self, name):
         return read_table(self.out, name)
+
+
+class FirstRun:
+    """A watershed's run without figures, which is made once for many tests to start from."""
+
+    def __init__(self, shed):
+        with mock.patch("pipeline.export.documents.save", save_nothing):
+            shed.run()
+        self.shed = shed
+        self.root = shed.folder.parent
+        self.kept = shutil.copytree(self.root, f"{self.root}-kept")
+
+    def restored(self):
+        """The watershed as that run left it, and in the same place, as a result names its paths."""
+        shutil.rmtree(self.root)
+        shutil.copytree(self.kept, self.root)
+        return copy.deepcopy(self.shed)
 
 
 def read_table(out, name):
@@ -180,6 +209,13 @@ def command(*arguments, **options):
     """The real command, in a process of its own."""
     words = [sys.executable, "-m", "pipeline", *map(str, arguments)]
     return subprocess.run(words, capture_output=True, encoding="utf-8", check=False, **options)
+
+
+def command_in_process(*arguments):
+    """As `command`, without the seconds that a new process takes to load the libraries."""
+    with mock.patch.object(cli, "_prepare_process"):
+        done = CliRunner().invoke(cli.main, list(map(str, arguments)), catch_exceptions=False)
+    return subprocess.CompletedProcess(arguments, done.exit_code, done.stdout, done.stderr)
 
 
 def save_nothing(sketch, credit, *paths):

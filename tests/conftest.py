@@ -4,12 +4,20 @@ import shutil
 from pathlib import Path
 
 import pytest
+from threadpoolctl import threadpool_limits
 
 import pipeline
 from tests.builders import Watershed, save_nothing
 
 ROOT = Path(__file__).parent.parent
 gc.set_threshold(200_000, 20, 100)  # as the command does
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_thread_for_linear_algebra():
+    """The tests run side by side already, so more threads would only wait for each other."""
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -21,10 +29,14 @@ def shared_data():
 
 
 @pytest.fixture
-def shed(tmp_path, monkeypatch, request):
+def without_figures(monkeypatch, request):
     """Figures take most of a small run's time, so only tests marked `figures` draw them."""
     if not request.node.get_closest_marker("figures"):
         monkeypatch.setattr("pipeline.export.documents.save", save_nothing)
+
+
+@pytest.fixture
+def shed(tmp_path, without_figures):
     return Watershed(tmp_path)
 
 

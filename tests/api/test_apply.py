@@ -13,9 +13,11 @@ from tests.builders import (
     NORTH,
     TRANSFORM,
     WEST,
+    FirstRun,
+    Watershed,
     box,
     centres,
-    command,
+    command_in_process,
     contents,
     decoded,
     hills,
@@ -23,6 +25,16 @@ from tests.builders import (
     write_layer,
     write_raster,
 )
+
+
+@pytest.fixture(scope="module")
+def first_run(tmp_path_factory):
+    return FirstRun(Watershed(tmp_path_factory.mktemp("first")).with_every_kind())
+
+
+@pytest.fixture
+def after_run(first_run, without_figures):
+    return first_run.restored()
 
 
 def apply(shed, **options):
@@ -36,7 +48,7 @@ def apply(shed, **options):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_a_stored_model_draws_the_same_maps_without_pins(shed, name):
-    shed.with_every_kind().settings["models"]["use"] = [name]
+    shed.with_every_kind().use(name)
     trained, applied = decoded(shed.run().folder), decoded(apply(shed).folder)
     for path in ("erosion", "erosion_low", "erosion_high", "erosion_if_bare", "applicability"):
         assert applied[f"maps/{path}.tif"] == trained[f"maps/{path}.tif"]
@@ -80,8 +92,8 @@ def test_a_neighbouring_watershed_has_its_classes_matched_by_label(shed):
         ("use", {"kind": "raster", "path": "use.tif"}, "knows it as a category"),
     ],
 )
-def test_the_factors_must_be_those_of_the_model(shed, name, factor, message):
-    shed.with_every_kind().run()
+def test_the_factors_must_be_those_of_the_model(after_run, name, factor, message):
+    shed = after_run
     del shed.settings["factors"][name]
     shed.settings["factors"] |= {name: factor} if factor else {}
     with pytest.raises(InputError, match=message):
@@ -102,8 +114,8 @@ def edit_model(shed, edit):
         (lambda model: model.pop("sites"), "damaged"),
     ],
 )
-def test_a_model_that_cannot_be_read_is_refused(shed, edit, message):
-    shed.run()
+def test_a_model_that_cannot_be_read_is_refused(after_run, edit, message):
+    shed = after_run
     edit_model(shed, edit)
     with pytest.raises(InputError, match=message):
         apply(shed)
@@ -126,8 +138,9 @@ def arrays_that_mean_something_else(shed):
 @pytest.mark.parametrize(
     "change", [another_state_format, lost_arrays, arrays_that_mean_something_else]
 )
-def test_a_model_that_cannot_be_evaluated_is_trained_again(shed, change):
-    trained = decoded(shed.with_every_kind().run().folder)
+def test_a_model_that_cannot_be_evaluated_is_trained_again(after_run, change):
+    shed = after_run
+    trained = decoded(shed.out)
     change(shed)
     result = apply(shed)
     assert "trained again from its 30 stored sites" in result.warnings[-1]
@@ -157,9 +170,9 @@ def test_a_run_fits_the_maps_model_once_and_apply_and_a_rerun_fit_nothing(shed, 
 
 def test_apply_never_replaces_the_run_that_it_reads(shed):
     before = contents(shed.run().folder)
-    done = command("apply", shed.out, shed.save(), "--out", shed.out)
+    done = command_in_process("apply", shed.out, shed.save(), "--out", shed.out)
     assert (done.returncode, contents(shed.out)) == (2, before)
-    done = command("apply", shed.out, shed.save(), "--out", shed.out / "next door")
+    done = command_in_process("apply", shed.out, shed.save(), "--out", shed.out / "next door")
     assert done.returncode == 0
     assert "not been tested on these inputs" in (shed.out / "next door" / "report.html").read_text(
         "utf-8"

@@ -18,7 +18,7 @@ from tests.builders import (
     WEST,
     Watershed,
     box,
-    command,
+    command_in_process,
     contents,
     read_raster,
     write_layer,
@@ -45,7 +45,10 @@ def test_check_shows_what_it_understood_and_writes_nothing(shed):
 def test_check_and_run_list_the_same_problems(shed):
     shed.with_every_kind().settings["factors"]["rain"]["value"] = "annual"
     (shed.folder / "roads.prj").unlink()
-    checked, ran = command("check", shed.save()), command("run", shed.save(), "--out", shed.out)
+    checked, ran = (
+        command_in_process("check", shed.save()),
+        command_in_process("run", shed.save(), "--out", shed.out),
+    )
     assert checked.returncode == ran.returncode == 2
     assert checked.stderr.startswith("2 problems")
     assert ran.stderr.endswith(checked.stderr)

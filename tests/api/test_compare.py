@@ -12,7 +12,7 @@ from pipeline.planning.comparison.runs import Run
 from tests.builders import (
     TRANSFORM,
     box,
-    command,
+    command_in_process,
     read_raster,
     read_table,
     write_layer,
@@ -25,12 +25,13 @@ def second(shed, **options):
     return shed.run(out=shed.out.with_name("b"), **options).folder
 
 
-def test_differences_are_b_minus_a(shed, tmp_path):
+def test_differences_are_b_minus_a(shed, tmp_path, monkeypatch):
     a = shed.with_every_kind().run().folder
     steeper = shed.heights.copy()
     steeper[:, :60] = 2 * steeper[:, :60] - 900
     b = second(shed, dem=write_raster(tmp_path / "new.tif", steeper))
-    done = command("compare", a, b, "--out", out := tmp_path / "change")
+    monkeypatch.undo()  # The comparison's own figures are drawn.
+    done = command_in_process("compare", a, b, "--out", out := tmp_path / "change")
     assert done.returncode == 0
     expected = read_raster(b / "maps/erosion.tif") - read_raster(a / "maps/erosion.tif")
     found = read_raster(out / "maps/erosion_difference.tif")

@@ -12,12 +12,12 @@ from tests.builders import CRS, box, read_raster, write_layer, write_raster
 
 def ten_sites_and_one_factor(shed):
     shed.pins, shed.settings["factors"] = shed.pins[:10], {"z": {"kind": "elevation"}}
-    shed.settings["models"]["use"] = list(MODELS)
+    shed.use(*MODELS)
 
 
 def flat_ground(shed):
     write_raster(shed.folder / "dem.tif", np.full(shed.shape, 12.0))
-    shed.settings["models"]["use"] = list(MODELS)
+    shed.use(*MODELS)
 
 
 def deposition_and_ties(shed):

@@ -30,7 +30,7 @@ def test_p_values_equal_rs():
 
 
 def test_a_shuffled_target_with_duplicated_sites_has_no_skill(shed):
-    shed.with_every_kind().settings["models"]["use"] = list(MODELS)
+    shed.with_every_kind().use(*MODELS)
     shed.pins["rate"] = np.random.default_rng(0).permutation(shed.pins["rate"])
     # A level for each pair of spots: encoding it outside the folds would give the target away.
     shed.pins["cover"] = [f"c{n // 2}" for n in range(30)]

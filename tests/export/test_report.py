@@ -14,7 +14,7 @@ from PIL import Image
 from pipeline.core.titles import title_of
 from pipeline.export.report import number, write_report
 from pipeline.store.record import Caution
-from tests.builders import box, command, read_table, write_layer
+from tests.builders import box, command_in_process, read_table, write_layer
 
 # Runs in a frame of the wanted width, since Chromium's own window cannot be as narrow as a phone.
 MEASURE = """<iframe src="copy.html" width="%d" onload="
@@ -185,7 +185,7 @@ def keep(given, path, template, *content):
 def test_no_skill_does_not_read_as_a_plan(shed):
     shed.pins["rate"] = np.random.default_rng(0).normal(6, 2, 30)
     shed.settings["scenarios"] = {"lower": {"elevation": {"times": 0.999}}}
-    done = command("run", shed.save(), "--out", shed.out)
+    done = command_in_process("run", shed.save(), "--out", shed.out)
     page = (shed.out / "report.html").read_text("utf-8")
     brief = page[: page.index(TICK)]
     for text in (done.stdout, text_of(brief)):

@@ -12,7 +12,7 @@ import pipeline
 from pipeline import InputError
 from pipeline.store.digests import file_digest
 from pipeline.store.folder import open_result
-from tests.builders import command, contents, read_raster
+from tests.builders import FirstRun, Watershed, command, contents, read_raster
 
 posix = pytest.mark.skipif(os.name == "nt", reason="uses POSIX signals and limits")
 # The real command, which stops at a chosen call and waits there to be sent a signal.
@@ -34,10 +34,16 @@ main(sys.argv[3:])
 """
 
 
+@pytest.fixture(scope="module")
+def first_run(tmp_path_factory):
+    return FirstRun(Watershed(tmp_path_factory.mktemp("first")))
+
+
 @pytest.fixture
-def rerun(shed):
+def rerun(first_run, without_figures):
     """A watershed with a result, whose inputs have changed since."""
-    shed.before = contents(shed.run().folder)
+    shed = first_run.restored()
+    shed.before = contents(shed.out)
     shed.pins["rate"] += 1
     return shed
 

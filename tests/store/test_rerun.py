@@ -18,6 +18,8 @@ from tests.builders import (
     NORTH,
     TRANSFORM,
     WEST,
+    FirstRun,
+    Watershed,
     box,
     centres,
     command,
@@ -122,20 +124,28 @@ CHANGES = {
 }
 
 
-@pytest.mark.parametrize("name", CHANGES)
-def test_after_any_change_a_rerun_equals_a_clean_run(shed, name):
-    change, named, still_good = CHANGES[name]
+@pytest.fixture(scope="module")
+def first_run(tmp_path_factory):
+    shed = Watershed(tmp_path_factory.mktemp("first"))
     shed.with_every_kind().settings |= {"dem": "dem.vrt", "models": {"use": ["linear", "tree"]}}
     rasterio.shutil.copy(shed.folder / "dem.tif", shed.folder / "dem.vrt", driver="VRT")
-    before = results(shed.run().folder)
+    return FirstRun(shed)
+
+
+@pytest.mark.parametrize("name", CHANGES)
+def test_after_any_change_a_rerun_equals_a_clean_run(first_run, without_figures, name):
+    change, named, still_good = CHANGES[name]
+    shed = first_run.restored()
+    before = results(shed.out)
     dates = {path: path.stat() for path in shed.folder.iterdir()}
     change(shed)
     project = shed.save()
     for path, stat in dates.items():
         os.utime(path, ns=(stat.st_atime_ns, stat.st_mtime_ns))
     rerun = pipeline.run(project, shed.out).record["rerun"]
-    assert results(shed.out) == results(pipeline.run(project, shed.out.with_name("b")).folder)
-    assert results(shed.out) != before
+    after = results(shed.out)
+    assert after == results(pipeline.run(project, shed.out.with_name("b")).folder)
+    assert after != before
     assert named in rerun["changed"]
     assert still_good <= set(rerun["reused"])
 
