@@ -54,7 +54,7 @@ def test_unknown_shares_give_a_range_across_the_levels_and_no_figure(shed):
     assert present["mean_low"] < min(levels) < max(levels) < present["mean_high"]
     assert np.isnan(present["tonnes_yr"])
     assert shed.table("zones")["tonnes_yr"].isna().all()
-    assert "For one figure, give factors.cover its shares" in result.report.read_text("utf-8")
+    assert "in tonnes, give factors.cover its shares" in result.report.read_text("utf-8")
 
 
 def test_land_in_no_zone_is_in_the_total_but_is_never_the_worst(shed):
