@@ -140,7 +140,7 @@ def _choose_band(dataset: Any, name: str, band: int | None, key: str) -> int:
 
 
 def _alpha_band(dataset: Any) -> int | None:
-    """GDAL's own mask heeds an alpha band only in a picture of 8 or 16 bits."""
+    """GDAL's own mask uses an alpha band only in a picture of 8 or 16 bits."""
     roles = list(dataset.colorinterp)
     return roles.index(ColorInterp.alpha) + 1 if ColorInterp.alpha in roles else None
 

@@ -27,7 +27,7 @@ def factor(shed, name):
 
 @pytest.mark.parametrize("name", MODELS)
 def test_cells_equal_the_estimators_own_predictions(shed, name):
-    shed.settings["models"]["use"] = [name]
+    settings = shed.use(name).settings["models"].get(name, {})
     shed.settings["factors"]["cover"] = {"kind": "survey", "value": "cover"}
     shed.pins.loc[[1, 4], "cover"] = "bare"
     shed.run()
@@ -39,7 +39,7 @@ def test_cells_equal_the_estimators_own_predictions(shed, name):
     aspect = index[factor(shed, "aspect").astype(int) - 1]
     x, y = centres(shed.shape) - sites.xy[0][:, None, None]
     cells = np.dstack([factor(shed, "elevation"), factor(shed, "slope_class"), aspect, x * 0, x, y])
-    model = make_model(name, tuple(column.levels for column in sites.columns))
+    model = make_model(name, tuple(column.levels for column in sites.columns), **settings)
     width = 6 if model.uses_location else 4
     model.fit(np.column_stack([sites.values, sites.xy - sites.xy[0]])[:, :width], sites.measured)
     fitted = model.predict(np.column_stack([sites.values, sites.xy - sites.xy[0]])[:, :width])
@@ -111,8 +111,9 @@ def test_applicability_follows_the_published_index(shed):
     assert 0.02 < (~expected).mean() < 0.9
     found = Applicability.fit(sites, weights, fold)
     assert found.dissimilarity(sites, places) == pytest.approx(index, rel=1e-4)
-    assert np.array_equal(found.holds(sites, places), expected)
-    assert not replace(found, threshold=0.0).holds(sites, places).any()
+    index = found.dissimilarity(sites, places)
+    assert np.array_equal(found.holds(sites, places, index), expected)
+    assert not replace(found, threshold=0.0).holds(sites, places, index).any()
 
 
 def test_a_class_that_no_site_has_and_heights_far_past_the_sites_are_outside(shed):

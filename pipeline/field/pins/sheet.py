@@ -23,8 +23,8 @@ ONLY_PIN = "1"  # The name of a site's pin, where the sheet names none.
 
 
 @dataclass(frozen=True)
-class Worksheet:
-    """One sheet of a workbook, or a whole text file."""
+class LabelledSheet:
+    """One sheet of a workbook, or a whole text file, with the columns that label its rows."""
 
     name: str
     table: Table
@@ -77,7 +77,7 @@ def read_sheet(source: Readings, notes: list[str]) -> pd.DataFrame:
     return sheet
 
 
-def _worksheets(source: Readings, notes: list[str]) -> list[Worksheet]:
+def _worksheets(source: Readings, notes: list[str]) -> list[LabelledSheet]:
     """The sheets that hold readings: those of a workbook that tell the most apart."""
     expected = [
         source.site or names.SITE,
@@ -93,7 +93,7 @@ def _worksheets(source: Readings, notes: list[str]) -> list[Worksheet]:
         table = with_one_header(column_units.without_unit_row(table), source)
         # A sheet about something else lacks the columns that the settings name.
         with problems.collect():
-            found.append(Worksheet(name, table, find_labels(table, source)))
+            found.append(LabelledSheet(name, table, find_labels(table, source)))
     if not any(worksheet.is_dated for worksheet in found):
         problems.raise_any()
     most = max(worksheet.detail for worksheet in found)
@@ -110,7 +110,7 @@ def _worksheets(source: Readings, notes: list[str]) -> list[Worksheet]:
     return found
 
 
-def _reshaped(worksheet: Worksheet, layout: Layout, notes: list[str]) -> list[Columns]:
+def _reshaped(worksheet: LabelledSheet, layout: Layout, notes: list[str]) -> list[Columns]:
     """A part of the long table for each column of readings, with its labels still as text."""
     label_columns = sorted({0, *worksheet.labels.positions})
     table = headers.without_summaries(worksheet.table, label_columns, notes)
@@ -135,7 +135,7 @@ def _reshaped(worksheet: Worksheet, layout: Layout, notes: list[str]) -> list[Co
     return [{name: values[usable] for name, values in part.items()} for part in parts]
 
 
-def _label_texts(table: Table, worksheet: Worksheet) -> Columns:
+def _label_texts(table: Table, worksheet: LabelledSheet) -> Columns:
     """The site, pin and date that each row gives, with those written only once filled down."""
     labels = worksheet.labels
     sites = np.full(len(table), "", object)

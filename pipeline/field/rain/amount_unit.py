@@ -8,7 +8,7 @@ from pipeline.core.errors import InputError
 from pipeline.field import column_units
 from pipeline.field.column_units import Stated
 from pipeline.field.rain.layouts import MONTHS_A_YEAR, RainColumn
-from pipeline.field.rain.records import LongTable, Step
+from pipeline.field.rain.records import LongTable, TimeStep
 from pipeline.formats import units
 from pipeline.formats.units import DAYS_A_YEAR, Unit
 
@@ -44,14 +44,14 @@ def find_unit(
     return unit
 
 
-def in_mm(records: pd.DataFrame, step: Step, unit: Unit | None) -> pd.Series:
+def in_mm(records: pd.DataFrame, step: TimeStep, unit: Unit | None) -> pd.Series:
     """The rain that each record stands for. Without a unit, its amount is taken as mm."""
     if unit is None:
         return records["amount"]
     mm = records["amount"] * unit.size
     if unit.days is not None and unit.days <= 1:
         return mm * records["days"] / unit.days
-    if step is Step.YEARLY and unit.days == DAYS_A_YEAR / MONTHS_A_YEAR:
+    if step is TimeStep.YEARLY and unit.days == DAYS_A_YEAR / MONTHS_A_YEAR:
         return mm * MONTHS_A_YEAR
     # A longer time, as in "mm/yr" over daily records, describes the result and not the records.
     return mm

@@ -6,18 +6,28 @@ from scipy.special import pdtrc
 
 from pipeline.core.errors import InputError, listed
 from pipeline.field.plausibility import how_to_confirm, is_confirmed
-from pipeline.field.rain.records import Step
+from pipeline.field.rain.records import TimeStep
 from pipeline.field.rain.settings import RecordColumns
 from pipeline.formats.missing_codes import is_code
 
 # These are above the world records.
-MOST_MM = {Step.HOURLY: 2_000, Step.DAILY: 2_000, Step.MONTHLY: 10_000, Step.YEARLY: 30_000}
+MOST_MM = {
+    TimeStep.HOURLY: 2_000,
+    TimeStep.DAILY: 2_000,
+    TimeStep.MONTHLY: 10_000,
+    TimeStep.YEARLY: 30_000,
+}
 MOST_MEAN_MM = 13_000
 # Outside these means, records that state no unit are likelier to be in inches, or in tenths.
 USUAL_MEAN_MM = (150, 5_000)
 
 # From this size on, a number like 999 is a code unless other amounts lie near it.
-LARGE_CODE = {Step.HOURLY: 88, Step.DAILY: 888, Step.MONTHLY: 888, Step.YEARLY: 8_888}
+LARGE_CODE = {
+    TimeStep.HOURLY: 88,
+    TimeStep.DAILY: 888,
+    TimeStep.MONTHLY: 888,
+    TimeStep.YEARLY: 8_888,
+}
 NEAR = 0.1  # As a share of the amount.
 PRECISIONS = (1, 0.5, 0.1, 0.01)
 CODE_CHANCE = 0.001
@@ -33,7 +43,7 @@ SD_IN_MAD = 1.4826
 
 
 def check_records(
-    records: pd.DataFrame, step: Step, settings: RecordColumns, name: str, key: str
+    records: pd.DataFrame, step: TimeStep, settings: RecordColumns, name: str, key: str
 ) -> None:
     """Stops at two amounts for one station and time, and at an amount that is not rain."""
     _check_one_amount_each(records, step, name, key)
@@ -114,7 +124,7 @@ def _check_stations_are_alike(
         )
 
 
-def _check_one_amount_each(records: pd.DataFrame, step: Step, name: str, key: str) -> None:
+def _check_one_amount_each(records: pd.DataFrame, step: TimeStep, name: str, key: str) -> None:
     when = ["station", "date", "minute"]
     twice = records[records.duplicated(when, keep=False)].sort_values([*when, "row"])
     if len(twice):
@@ -133,7 +143,7 @@ def _where(found: pd.DataFrame) -> str:
     return f"{first['amount']:g}, first at {first['station']}, in row {rows},"
 
 
-def _codes(amounts: np.ndarray, step: Step) -> list[float]:
+def _codes(amounts: np.ndarray, step: TimeStep) -> list[float]:
     """The amounts written like codes that occur more often than the amounts near them explain.
 
     In a long record, some day really has 99.9 mm, but about as often as 99.8 or 100.3.

@@ -25,7 +25,7 @@ _WITH_UNIT = re.compile(r"([\d.,]+) ?(mm)")
 _PACKED_TIME = re.compile(r"(\d{8})(\d\d)(\d\d)?")
 
 
-class Step(Enum):
+class TimeStep(Enum):
     """The time that one record covers, by its code in NumPy and pandas."""
 
     HOURLY = "min"  # Or any other part of a day.
@@ -46,7 +46,7 @@ class LongTable:
     """
 
     records: pd.DataFrame
-    step: Step
+    step: TimeStep
     units_in_cells: set[str]
 
 
@@ -76,7 +76,7 @@ def long_table(
 
 def _stacked(
     columns: list[RainColumn], amount: np.ndarray, dates: Dates, any_era: bool
-) -> tuple[pd.DataFrame, Step]:
+) -> tuple[pd.DataFrame, TimeStep]:
     """The records that have a station and an amount, and the step that their dates are in."""
     known = ~np.isnan(amount)
     stations = _categories(np.concatenate([column.stations for column in columns]))
@@ -93,7 +93,7 @@ def _stacked(
         },
         copy=False,
     )
-    return records.dropna(subset="station"), Step(np.datetime_data(periods.dtype)[0])
+    return records.dropna(subset="station"), TimeStep(np.datetime_data(periods.dtype)[0])
 
 
 def _read_amounts(table: Table, at: int, settings: RecordColumns) -> tuple[np.ndarray, set[str]]:
@@ -149,12 +149,12 @@ def _split_time(text: str) -> tuple[str, int]:
     return key[: found.start()], hour * 60 + int(found["minute"])
 
 
-def _coverage(records: pd.DataFrame, as_written: Step) -> tuple[Step, pd.Series]:
+def _coverage(records: pd.DataFrame, as_written: TimeStep) -> tuple[TimeStep, pd.Series]:
     """The step of the records, and the days that each covers."""
     step = _step(records, as_written)
-    if step is Step.YEARLY:
+    if step is TimeStep.YEARLY:
         return step, pd.Series(DAYS_A_YEAR, records.index)
-    if step is Step.MONTHLY:
+    if step is TimeStep.MONTHLY:
         return step, records["date"].dt.days_in_month.astype(float)
     if records["minute"].nunique() == 1:
         return step, pd.Series(1.0, records.index)
@@ -165,20 +165,20 @@ def _coverage(records: pd.DataFrame, as_written: Step) -> tuple[Step, pd.Series]
     station_month = [ordered["station"], ordered["date"].dt.year, ordered["date"].dt.month]
     usual = gaps.where(gaps > 0).groupby(station_month, observed=True).transform("median")
     days = usual.where(usual <= 0.5, 1.0).reindex(records.index)
-    return (Step.HOURLY if (days < 1).any() else step), days
+    return (TimeStep.HOURLY if (days < 1).any() else step), days
 
 
-def _step(records: pd.DataFrame, as_written: Step) -> Step:
+def _step(records: pd.DataFrame, as_written: TimeStep) -> TimeStep:
     """Spreadsheets give a month or a year a whole date, so the spacing of the dates decides."""
     dates = records["date"].dt
     periods = records[["station"]].assign(year=dates.year, month=dates.month)
-    if as_written is Step.YEARLY or not periods.duplicated("station").any():
+    if as_written is TimeStep.YEARLY or not periods.duplicated("station").any():
         return as_written
     if periods.duplicated().any():
         return as_written
     once_a_year = not periods.duplicated(["station", "year"]).any()
     at_end_of_year = periods["month"].isin([1, 12]).all()
     # "2009-01" is January, but 2009-01-01 may be the whole year.
-    if once_a_year and at_end_of_year and as_written is Step.DAILY:
-        return Step.YEARLY
-    return Step.MONTHLY
+    if once_a_year and at_end_of_year and as_written is TimeStep.DAILY:
+        return TimeStep.YEARLY
+    return TimeStep.MONTHLY

@@ -6,7 +6,7 @@ from pipeline.core.errors import InputError, counted, listed
 from pipeline.field.rain.amount_unit import find_unit, in_mm
 from pipeline.field.rain.checks import check_records, check_totals
 from pipeline.field.rain.layouts import MONTHS_A_YEAR, RainColumn
-from pipeline.field.rain.records import Step, long_table
+from pipeline.field.rain.records import TimeStep, long_table
 from pipeline.field.rain.settings import RecordColumns, Years
 from pipeline.formats.dates import Dates
 
@@ -54,7 +54,7 @@ def _within(records: pd.DataFrame, years: Years | None, name: str) -> pd.DataFra
     return chosen
 
 
-def _sum_years(records: pd.DataFrame, step: Step) -> pd.DataFrame:
+def _sum_years(records: pd.DataFrame, step: TimeStep) -> pd.DataFrame:
     """By station and year, the `mm`, or NaN if incomplete, and the days that were `filled`."""
     dates = records["date"].dt
     records = records.assign(year=dates.year, month=dates.month, length=dates.days_in_month)
@@ -66,12 +66,14 @@ def _sum_years(records: pd.DataFrame, step: Step) -> pd.DataFrame:
     whole = months["mm"] * (months["seen"] + months["filled"]) / months["seen"]
     months["mm"] = whole.where(months["filled"] <= MOST_MISSING_DAYS)
     by_year = months.groupby(["station", "year"], observed=True)
-    totals = by_year["mm"].sum(min_count=1 if step is Step.YEARLY else MONTHS_A_YEAR)
+    totals = by_year["mm"].sum(min_count=1 if step is TimeStep.YEARLY else MONTHS_A_YEAR)
     # A gauge that caught nothing all year was not working.
     return pd.DataFrame({"mm": totals.where(totals > 0), "filled": by_year["filled"].sum()})
 
 
-def _describe(by_year: pd.DataFrame, step: Step, unit: str, name: str, notes: list[str]) -> None:
+def _describe(
+    by_year: pd.DataFrame, step: TimeStep, unit: str, name: str, notes: list[str]
+) -> None:
     complete = by_year["mm"].notna()
     used = by_year[complete].groupby("station", observed=False).size()
     fewest = used[used > 0].min()

@@ -49,12 +49,8 @@ class Applicability:
         squared = squared_distances(sites.values, values, self.scales, _is_category(sites))
         return np.sqrt(squared) / np.float32(self.mean_distance)
 
-    def holds(
-        self, sites: Sites, values: np.ndarray, dissimilarity: np.ndarray | None = None
-    ) -> np.ndarray:
-        """Whether each row of `values` is inside. Give its `dissimilarity` if that is known."""
-        if dissimilarity is None:
-            dissimilarity = self.dissimilarity(sites, values)
+    def holds(self, sites: Sites, values: np.ndarray, dissimilarity: np.ndarray) -> np.ndarray:
+        """Whether each row of `values` is inside, given its dissimilarity."""
         inside = dissimilarity <= self.threshold
         for column, found, known in zip(sites.columns, values.T, sites.values.T, strict=True):
             if not column.mapped:
