@@ -120,8 +120,9 @@ def limits(scratch):
     table["annual_mm"] = (table["x"] / 100).round()
     table["slope_type"] = "bare"
     table.to_csv(folder / "million.csv", index=False)
+    table = table[:410_000]  # A layer says how many features it has, so more take no longer.
     layer = gpd.GeoDataFrame(table, geometry=shapely.points(table[["x", "y"]]), crs=3826)
-    layer.to_file(folder / "million.gpkg", SPATIAL_INDEX="NO")
+    layer.to_file(folder / "too_many.gpkg", SPATIAL_INDEX="NO")
     layer[:190_000].to_file(folder / "many.gpkg", SPATIAL_INDEX="NO")
     heading("`check` of the example", "time")
     check("the first time, which may compile", folder)
@@ -129,8 +130,8 @@ def limits(scratch):
     check("with 190,000 gauges", folder, "gauges.gpkg", "many.gpkg")
     refusal = "past the limit"
     check("refusing a million pins in a CSV file", folder, "pins.csv", "million.csv", refusal)
-    check("refusing a million pins in a GeoPackage", folder, "pins.csv", "million.gpkg", refusal)
-    check("refusing a million gauges in one", folder, "gauges.gpkg", "million.gpkg", refusal)
+    check("refusing 410,000 pins in a GeoPackage", folder, "pins.csv", "too_many.gpkg", refusal)
+    check("refusing 410,000 gauges in one", folder, "gauges.gpkg", "too_many.gpkg", refusal)
 
 
 def main(word):

@@ -132,7 +132,8 @@ def _fill(
             reference_y = y
             most = len(sources.x)
             if cells > 1:  # The reference is the point nearest to the centre.
-                _search(sources, (x, ROUNDING, x), (y, ROUNDING, y), np.int64(1), most, scratch)
+                one = min(sources.neighbours, 1)  # For a literal, numba would compile it again.
+                _search(sources, (x, ROUNDING, x), (y, ROUNDING, y), one, most, scratch)
                 reference_x = sources.x[scratch.candidates[0]]
                 reference_y = sources.y[scratch.candidates[0]]
                 most = 2 * sources.neighbours + SPARE_CANDIDATES
