@@ -150,10 +150,11 @@ def gradient(rules: Rules, X: np.ndarray, y: np.ndarray) -> np.ndarray:
     outputs = rules.outputs(X)
     predicted = (shares * outputs).sum(axis=1, keepdims=True)
     by_log_strength = (predicted - y[:, None]) * shares * (outputs - predicted)
-    standardised = (X[:, None, :] - rules.centres) / rules.widths
-    by_centres = np.einsum("nr,nrf->rf", by_log_strength, standardised)
-    by_widths = np.einsum("nr,nrf->rf", by_log_strength, standardised**2)
-    return np.array([by_centres, by_widths]) / rules.widths
+    # These are its sums over the rows: alone, times x - centre, and times the square of that.
+    totals = by_log_strength.sum(axis=0)[:, None]
+    offsets = by_log_strength.T @ X - rules.centres * totals
+    squares = by_log_strength.T @ X**2 - 2 * rules.centres * offsets - rules.centres**2 * totals
+    return np.array([offsets / rules.widths**2, squares / rules.widths**3])
 
 
 def step_change(errors: list[float]) -> float:

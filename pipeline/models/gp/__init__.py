@@ -2,8 +2,9 @@
 
 `features` scales the factors, and `warp` the target. `measurement` turns standard errors into
 noise. `terms` names the terms of the covariance, and `kernels` evaluates them. `sampler` learns
-their weights, `posterior` conditions the process on the sites, and `model` joins these into an
-estimator. `refit` and `draws` give the possible truths from which totals get their ranges.
+their weights, `posterior` conditions the process on the sites, and `inducing` finds the few that
+can stand for many. `model` joins these into an estimator. `refit` and `draws` give the possible
+truths from which totals get their ranges.
 """
 
 from pipeline.models.gp.model import GaussianProcess

@@ -1,6 +1,6 @@
 """What a Gaussian process would predict at sites that it had not seen, without fitting it again.
 
-Both functions take the inverse Cholesky factor of the sites' covariance, and their coefficients.
+Both functions take a whitener of the sites' covariance, and their coefficients.
 """
 
 import numpy as np

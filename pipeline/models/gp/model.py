@@ -41,14 +41,14 @@ class GaussianProcess(Model):
     # The weights are learnt from this many sites, because their cost grows with the cube.
     max_weight_sites: int = 256
     # A cell's variance comes from this many sites, because its cost grows with the square.
-    max_variance_sites: int = 512
+    max_variance_sites: int = 256
     # More sites are solved in equal parts, whose predictions are averaged. This bounds the memory.
     max_solved_sites: int = 3200
 
     uses_location = True
     uses_errors = True
     keeps_mean = True
-    state_format = 2
+    state_format = 3
     _chunk_rows = 16_384
 
     def check_settings(self) -> None:

@@ -1,19 +1,20 @@
 """A Gaussian process with settled weights, conditioned on the sites."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.linalg import solve_triangular
-from scipy.linalg.lapack import dtrtri
 
 from pipeline.models.base import State, StoredState
 from pipeline.models.gp import kernels
 from pipeline.models.gp.features import LOCATION, Features
 from pipeline.models.gp.held_out import leave_neighbours_out, leave_one_out
+from pipeline.models.gp.inducing import Inducing, find_inducing
 from pipeline.models.gp.terms import Weights
+from pipeline.models.gp.whitening import whitener_of, with_more_noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +28,7 @@ class Posterior:
     weights: Weights
     level: float  # the mean where no site has any bearing
     coefficients: np.ndarray  # of each site's covariance with a point, in that point's mean
+    inducing: Inducing  # what stands for those in a prediction; it begins with the first sites
     level_effects: np.ndarray  # what each level adds to the mean, category after category
     amplitude: float  # the variance of a unit of weight
     held_out_variance: float  # of a site that is left out, on average, without its own error
@@ -60,12 +62,27 @@ class Posterior:
             weights=weights,
             level=float(np.mean([each.level for each in solutions])),
             coefficients=coefficients,
+            inducing=Inducing(np.arange(len(sites)), coefficients),
             level_effects=np.concatenate([np.empty(0), *effects]),
             amplitude=first.amplitude,
             held_out_variance=first.held_out_variance,
             whitener=first.whitener,
         )
-        return posterior, np.concatenate([each.held_out for each in solutions])
+        held_out = np.concatenate([each.held_out for each in solutions])
+        return posterior._with_fewer_inducing(max_solved_sites), held_out
+
+    def _with_fewer_inducing(self, max_sites: int) -> Self:
+        """Return nearly the same posterior, as judged at `max_sites`, from fewer points."""
+        sample = self.sites.take(slice(max_sites))
+        mean, _ = self.predict(sample.points.T, sample.classes)
+        fewer = find_inducing(
+            sample.points,
+            mean - self.level,
+            self.weights,
+            fewest=len(self.whitener),
+            held_out_variance=self.held_out_variance,
+        )
+        return replace(self, inducing=fewer or self.inducing)
 
     def predict(
         self, coordinates: np.ndarray, classes: np.ndarray
@@ -109,8 +126,8 @@ class Posterior:
         by_category = self.sites.take(slice(n_sites)).level_covariances(self.weights)
         class_covariance = np.hstack([np.empty((n_sites, 0)), *by_category], dtype=np.float32)
         return kernels.Conditioning(
-            points=self.sites.points,
-            coefficients=self.coefficients,
+            points=self.sites.points[self.inducing.sites],
+            coefficients=self.inducing.coefficients,
             whitener=np.pad(self.whitener, (0, padding)),
             class_covariance=np.pad(class_covariance, ((0, padding), (0, 0))),
         )
@@ -123,6 +140,8 @@ class Posterior:
             "site_classes": self.sites.classes.astype(np.int32),
             "site_error_variances": self.sites.error_variances,
             "site_coefficients": self.coefficients,
+            "inducing_sites": self.inducing.sites.astype(np.int32),
+            "inducing_coefficients": self.inducing.coefficients,
             "overall_level": np.array(self.level),
             "level_effects": self.level_effects,
             "amplitude": np.array(self.amplitude),
@@ -143,6 +162,7 @@ class Posterior:
             weights=Weights.restore(state),
             level=float(state["overall_level"]),
             coefficients=state["site_coefficients"],
+            inducing=Inducing(state["inducing_sites"], state["inducing_coefficients"]),
             level_effects=state["level_effects"],
             amplitude=float(state["amplitude"]),
             held_out_variance=float(state["held_out_variance"]),
@@ -174,14 +194,14 @@ def _solve(
     max_variance_sites: int,
 ) -> _Solution:
     """Krige twice: the second time with more noise at the outliers that the first has found."""
-    covariance = sites.covariance(weights)
-    whitener, level, coefficients = _krige(covariance, warped)
+    whitener = whitener_of(np.linalg.cholesky(sites.covariance(weights)))
+    level, coefficients = _krige(whitener, warped)
     amplitude = coefficients @ (warped - level) / max(len(warped) - 1, 1)
     residuals, variances = leave_one_out(whitener, coefficients)
     # With this variance, a site's residual would lie just at the threshold.
     needed = (residuals / outlier_threshold) ** 2 / (amplitude or 1)
-    covariance[np.diag_indices_from(covariance)] += (needed - variances).clip(0)
-    robust_whitener, level, coefficients = _krige(covariance, warped)
+    robust_whitener = with_more_noise(whitener, (needed - variances).clip(0))
+    level, coefficients = _krige(robust_whitener, warped)
     residuals = leave_neighbours_out(robust_whitener, coefficients, sites.points[:, LOCATION])
     return _Solution(
         level=level,
@@ -193,11 +213,9 @@ def _solve(
     )
 
 
-def _krige(covariance: np.ndarray, warped: np.ndarray) -> tuple[np.ndarray, float, np.ndarray]:
-    """Return the inverse Cholesky factor, the overall level and each site's coefficient."""
-    transposed, _ = dtrtri(np.linalg.cholesky(covariance).T, overwrite_c=True)
-    whitener = transposed.T
+def _krige(whitener: np.ndarray, warped: np.ndarray) -> tuple[float, np.ndarray]:
+    """Return the overall level and each site's coefficient."""
     whitened_ones = whitener.sum(axis=1)
     whitened = whitener @ warped
     level = whitened_ones @ whitened / (whitened_ones @ whitened_ones)
-    return whitener, level, (whitened - level * whitened_ones) @ whitener
+    return level, (whitened - level * whitened_ones) @ whitener

@@ -17,6 +17,7 @@ from pipeline.models.gp.measurement import Measurements
 from pipeline.models.gp.model import GaussianProcess
 from pipeline.models.gp.terms import Weights
 from pipeline.models.gp.warp import BENDS, Warp
+from pipeline.models.gp.whitening import whitener_of
 
 # Beside weights that sum to about 4, this says that nothing was known of the overall level.
 LEVEL_VARIANCE = 100.0
@@ -25,6 +26,8 @@ EFFECT_FREEDOM = 10
 CURVE_FREEDOM = 3
 # The strongest is close to a plain logarithm, under which effects multiply, as they do in RUSLE.
 ALL_BENDS = np.append(BENDS, [4, 8, 16])
+# The bend and the amplitude are learnt from this many sites.
+MAX_WARP_SITES = 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +65,7 @@ class Refit:
             return replace(features, error_variances=variances)
 
         fitted = process.posterior_.weights
-        sample = sites_under(process.warp_).take(slice(process.max_variance_sites))
+        sample = sites_under(process.warp_).take(slice(MAX_WARP_SITES))
         warp, amplitude = _warp_and_amplitude(_cholesky(sample, fitted), measurements)
 
         weights = fitted._replace(
@@ -74,7 +77,7 @@ class Refit:
         cholesky = _cholesky(sites, weights)
         warped = measurements.warped(warp)
         warped -= warped.mean()
-        whitener = solve_triangular(cholesky, np.eye(len(sites)), lower=True)
+        whitener = whitener_of(cholesky)
         whitened = whitener @ warped
         residuals = leave_neighbours_out(whitener, whitened @ whitener, sites.points[:, LOCATION])
 
