@@ -15,9 +15,7 @@ from tests.models.test_gp import CASES, LEVELS, SHARES, fitted, sites
 
 @pytest.fixture(scope="module")
 def process():
-    X, y = sites(900)
-    noise = np.random.default_rng(1).normal(0, 1, 900)
-    return fitted(X, y + noise, max_weight_sites=60, max_variance_sites=40)
+    return fitted(*sites(900), max_weight_sites=60, max_variance_sites=40)
 
 
 def test_inducing_points_give_the_mean_of_all_the_sites_at_new_places(process):
