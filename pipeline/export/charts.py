@@ -21,11 +21,12 @@ PANEL_STEP_ACROSS = 1.74
 PANEL_STEP_DOWN = 2.0
 ROW_HEIGHT = 0.19  # In a chart with a row for each model or factor.
 TRAINING_DOTS = "#c4c4c4"
+CROWDED_DOTS = 1000  # In one panel.
 
 
 def predicted_observed(predictions: pd.DataFrame, unit: str) -> Figure:
     """Draw one sampling: a panel for each model, with the 1:1 line and each regression line."""
-    models = list(predictions.groupby("model", sort=False))
+    models = list(predictions.groupby("model", sort=False, observed=True))
     panel_count = len(models) + 1  # The legend takes the last one.
     figure = new_figure(PANEL_STEP_DOWN * math.ceil(panel_count / PANELS_ACROSS) + 0.2)
     low, high = predictions["observed"].agg(["min", "max"])
@@ -59,8 +60,9 @@ def _panel(figure: Figure, index: int, top_margin: float) -> Axes:
 
 def _scatter(axes: Axes, rows: pd.DataFrame, limits: np.ndarray) -> None:
     """Draw the sites and the regression line of each training set and each test set."""
-    size = 2.6 if len(rows) < 1000 else 0.9
-    for (subset, grouping), sites in rows.groupby(["set", "grouping"], sort=False):
+    is_crowded = len(rows) >= CROWDED_DOTS
+    size = 0.9 if is_crowded else 2.6
+    for (subset, grouping), sites in rows.groupby(["set", "grouping"], sort=False, observed=True):
         if subset == "test":
             dot_colour = line_colour = SERIES[(grouping - 1) % len(SERIES)]
             dashes = "-"
@@ -77,7 +79,9 @@ def _scatter(axes: Axes, rows: pd.DataFrame, limits: np.ndarray) -> None:
         axes.plot(limits, line, dashes, c=line_colour, lw=0.8, zorder=zorder + 1)
         # A prediction off the chart is drawn on its edge, not hidden.
         shown = predicted.clip(*limits)
-        axes.plot(observed, shown, "o", ms=size, mew=0, c=dot_colour, zorder=zorder, clip_on=False)
+        (dots,) = axes.plot(observed, shown, "o", ms=size, mew=0, c=dot_colour, zorder=zorder)
+        # As shapes in an SVG, a crowd of dots would take seconds and megabytes.
+        dots.set(clip_on=False, rasterized=is_crowded)
 
 
 def _scatter_legend(axes: Axes, predictions: pd.DataFrame) -> None:

@@ -144,7 +144,10 @@ def study_sketches(
     distinct = study.findings.distinct_scores(study.training.recipe.model)
     scores = tables["validation"][tables["validation"]["model"].isin(distinct)]
     yield Sketch("validation", charts.validation, (scores, unit))
-    for sampling, rows in tables["predictions"].groupby("sampling"):
+    # Text is slow to hash, and these rows grow with the sites.
+    predictions = tables["predictions"].drop(columns="site")
+    predictions = predictions.astype(dict.fromkeys(["sampling", "model", "set"], "category"))
+    for sampling, rows in predictions.groupby("sampling", observed=True):
         name = f"predicted_observed_{sampling}"
         yield Sketch(name, charts.predicted_observed, (rows, unit), FOR_JOURNALS)
     averages = tables["metrics"].query("grouping == 'average'")
