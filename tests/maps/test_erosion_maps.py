@@ -110,10 +110,10 @@ def test_applicability_follows_the_published_index(shed):
     expected = index <= threshold
     assert 0.02 < (~expected).mean() < 0.9
     found = Applicability.fit(sites, weights, fold)
-    assert found.dissimilarity(sites, places) == pytest.approx(index, rel=1e-4)
-    index = found.dissimilarity(sites, places)
-    assert np.array_equal(found.holds(sites, places, index), expected)
-    assert not replace(found, threshold=0.0).holds(sites, places, index).any()
+    dissimilarity = found.dissimilarity(sites, places)
+    assert dissimilarity == pytest.approx(index, rel=1e-4)
+    assert np.array_equal(found.holds(sites, places, dissimilarity), expected)
+    assert not replace(found, threshold=0.0).holds(sites, places, dissimilarity).any()
 
 
 def test_a_class_that_no_site_has_and_heights_far_past_the_sites_are_outside(shed):

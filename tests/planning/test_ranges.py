@@ -157,3 +157,7 @@ def test_rates_are_below_zero_only_where_sites_gained_soil(rng, least):
 def test_sites_that_all_measured_the_same_leave_no_range(rng):
     sites = replace(survey(rng), measured=np.full(40, 3.0))
     np.testing.assert_allclose(mean_draws(sites), 3)
+
+
+def test_a_range_leaves_out_a_twentieth_of_the_draws_on_each_side():
+    assert interval(np.arange(101.0)) == pytest.approx((5, 95))

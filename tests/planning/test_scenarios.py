@@ -1,5 +1,7 @@
 """Scenarios, against a truth that is linear in its factors."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import shapely
@@ -11,6 +13,9 @@ from pipeline.core.errors import Problems
 from pipeline.core.runner import Runner
 from pipeline.factors.places import Places
 from pipeline.inputs.loading import load_inputs
+from pipeline.maps.sampling import SampledCells
+from pipeline.planning.scenario_sentences import what_if
+from pipeline.planning.scenarios import paired_errors
 from pipeline.project.reading import read_project
 from tests.builders import (
     CELL,
@@ -261,3 +266,18 @@ def test_a_slope_class_is_set_by_its_number_or_its_label(shed):
     }
     scenarios = shed.load().scenarios
     assert [scenario.factors["slope_class"].at.plus for scenario in scenarios] == [3, 3]
+
+
+def test_a_change_is_put_in_words_the_right_way_round(exact):
+    lines = what_if(exact.result.summary)
+    assert lines[0].startswith("Works: 450 tonnes a year less (90% range")
+    assert lines[1].startswith("All bare: 7,880 tonnes a year more (90% range")
+
+
+def test_the_error_of_a_change_is_the_true_change_less_the_mapped_one():
+    def cell(value, mapped_rate):
+        return SampledCells(np.zeros(1), np.array([[value]]), np.zeros((1, 2)), mapped_rate)
+
+    # The true rate is twice the factor, so it rises by 6 where the map has it rise by 4.
+    errors = SimpleNamespace(draw=lambda cells: 2 * cells.values.T - cells.rate)
+    assert paired_errors(errors, cell(1, np.array([3])), cell(4, np.array([7]))).item() == 2

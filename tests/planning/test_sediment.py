@@ -243,3 +243,11 @@ def test_land_that_is_mapped_to_gain_soil_exports_only_where_it_may_truly_lose_i
     means = Means(None, np.array([-1.0]), np.array([[-0.5], [2.0]]), None)
     exports = exporter.exports(means, np.zeros(1), np.zeros(1), whole=True)
     assert exports.draws.ravel() == pytest.approx([0, 0.2])
+
+
+def test_a_rerun_with_another_cover_has_another_ratio(shed):
+    valley(shed, c=C / 4).run()
+    valley(shed).run()
+    cols = np.arange(FLOOR)
+    expected = ratio_on_even_slope(cols, FLOOR - cols)
+    assert read_map(shed, "delivery_ratio")[70, :FLOOR] == pytest.approx(expected, rel=0.01)

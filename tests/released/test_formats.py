@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 
 import pipeline
+from pipeline.store.model_schema import from_format_1
 from tests.builders import contents, read_raster
 
 HERE = Path(__file__).parent
@@ -81,3 +82,18 @@ def test_a_format_1_model_with_another_seed_is_not_refused(shed, tmp_path):
     path.write_text(json.dumps(model))
     result = pipeline.apply(path.parents[1], path.parents[2] / "inputs", tmp_path / "applied")
     assert float(re.search(r"typically by ([\d.]+)", result.warnings[-1])[1]) > 0.1
+
+
+def test_a_format_1_model_keeps_all_that_it_was_trained_with():
+    content = json.loads((HERE / "format_1" / "model_gp.json").read_text("utf-8"))
+    sites = content["predictor"]["sites"]
+    sites["unvisited"] = sites["values"][
+        ::-1
+    ]  # The stored ones are alike, which would hide a swap.
+    entry = from_format_1(content)
+    assert (entry.model, entry.encoding, entry.seed) == ("gp", "target", 0)
+    assert (entry.cell_m, entry.flow, entry.sites_above_sea) == ((10, 10), "d8", True)
+    assert np.column_stack([entry.sites.x, entry.sites.y]).tolist() == sites["xy"]
+    for name in ("values", "unvisited"):
+        columns = [getattr(factor, name) for factor in entry.factors]
+        assert np.column_stack(columns).tolist() == sites[name]

@@ -1,5 +1,6 @@
 import os
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import geopandas as gpd
@@ -160,6 +161,14 @@ def test_with_nothing_changed_nothing_runs_and_no_heavy_library_loads(shed):
     assert "click" in done.stderr
     assert "numpy" not in done.stderr
     assert contents(shed.out) == before
+
+
+def test_a_fit_is_not_reused_once_anything_that_it_learns_from_has_changed(shed):
+    sites = replace(shed.load().sites, error=np.ones(30))
+    key = digests.content_key(sites.evidence)
+    for name in ("xy", "measured", "error", "values", "unvisited", "spot"):
+        changed = replace(sites, **{name: getattr(sites, name) + 1})
+        assert digests.content_key(changed.evidence) != key, name
 
 
 def test_new_code_redoes_everything(shed, monkeypatch):
