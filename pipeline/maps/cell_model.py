@@ -1,7 +1,7 @@
 """The map's model, evaluated on the cells of a tile. Every map of rates is drawn from this."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import shapely
@@ -38,6 +38,7 @@ class CellForecast:
 class CellModel:
     predictor: Predictor
     factors: Mapping[str, Factor]  # the model's mapped ones, and any survey category that is set
+    with_levels: bool = True  # whether a forecast has its `by_level`
 
     @classmethod
     def of(cls, predictor: Predictor, factors: Mapping[str, Factor]) -> "CellModel":
@@ -83,6 +84,8 @@ class CellModel:
         predictor = self.predictor
         sites = predictor.sites
         model = predictor.map_model()
+        if not self.with_levels:
+            model = replace(model, mixes=model.mixes[:1])
         xs, ys = sites.localised(places.xs, places.ys)
         distances = self._distances_to_sites(places, known)
         order = block_order(known)

@@ -32,7 +32,8 @@ class ScenarioModel:
 
     @classmethod
     def of(cls, present: CellModel, scenario: Scenario) -> "ScenarioModel":
-        changed = replace(present, factors={**present.factors, **scenario.factors})
+        factors = {**present.factors, **scenario.factors}
+        changed = replace(present, factors=factors, with_levels=False)
         return cls(present, changed, tuple(scenario.factors))
 
     @property

@@ -59,18 +59,25 @@ class RateErrors:
     def draw(self, cells: SampledCells) -> np.ndarray:
         """Return the true mean rate less the map's, with a row for each draw."""
         refit = self._refit
-        logarithms = refit.bend * self._warped(self._rows(cells))
+        rows = self._rows(cells)
         surveyed = cells.values[:, self._model.survey].astype(int)
         combinations, combination_of = np.unique(surveyed, axis=0, return_inverse=True)
-        for number, levels in enumerate(combinations):
-            alike = combination_of == number
-            shared = logarithms[:, alike]
-            # Doubt spreads a rate about its mean, and must not raise that mean.
-            variance = np.var(shared + self._survey_effect(levels, {}), axis=0)
-            effect = self._survey_effect(levels, self._drawn_levels)
-            logarithms[:, alike] = shared + effect - variance / 2
-        rates = refit.origin + refit.scale * np.exp(logarithms)
-        return np.maximum(rates, self._model.floor) - cells.rate
+        mixed = [self._survey_effect(levels, {}) for levels in combinations]
+        drawn = [self._survey_effect(levels, self._drawn_levels) for levels in combinations]
+        errors = np.empty((DRAWS, len(rows)))
+        # A thousand zones have so many cells that only the result is held for them all.
+        for start in range(0, len(rows), BATCH):
+            batch = slice(start, start + BATCH)
+            logarithms = refit.bend * self._warped(rows[batch])
+            for number in np.unique(combination_of[batch]):
+                alike = combination_of[batch] == number
+                shared = logarithms[:, alike]
+                # Doubt spreads a rate about its mean, and must not raise that mean.
+                variance = np.var(shared + mixed[number], axis=0)
+                logarithms[:, alike] = shared + drawn[number] - variance / 2
+            rates = refit.origin + refit.scale * np.exp(logarithms)
+            errors[:, batch] = np.maximum(rates, self._model.floor) - cells.rate[batch]
+        return errors
 
     def _rows(self, cells: SampledCells) -> np.ndarray:
         """Return the cells as the process reads them. Survey levels are dealt with apart."""
@@ -80,15 +87,11 @@ class RateErrors:
         return rows
 
     def _warped(self, rows: np.ndarray) -> np.ndarray:
-        """Return draws of the warped rates, without the effects of the survey categories."""
-        warped = np.empty((DRAWS, len(rows)))
-        for start in range(0, len(rows), BATCH):
-            batch = slice(start, start + BATCH)
-            distinct, index = np.unique(rows[batch], axis=0, return_inverse=True)
-            # Seeding by content makes a call's result independent of the calls before it.
-            rng = np.random.default_rng([self._seed, zlib.crc32(distinct.tobytes())])
-            warped[:, batch] = self._draws.at(distinct, rng)[:, index]
-        return warped
+        """Return joint draws of the warped rates, without the effects of the survey categories."""
+        distinct, index = np.unique(rows, axis=0, return_inverse=True)
+        # Seeding by content makes a call's result independent of the calls before it.
+        rng = np.random.default_rng([self._seed, zlib.crc32(distinct.tobytes())])
+        return self._draws.at(distinct, rng)[:, index]
 
     def _survey_effect(self, levels: np.ndarray, drawn: dict[int, np.ndarray]) -> np.ndarray:
         """Return, as a column, what the survey categories add to the logarithm in each draw.
