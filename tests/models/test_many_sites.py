@@ -15,13 +15,13 @@ from tests.models.test_gp import CASES, LEVELS, SHARES, fitted, sites
 
 @pytest.fixture(scope="module")
 def process():
-    return fitted(*sites(900), max_weight_sites=60, max_variance_sites=40)
+    return fitted(*sites(2000), max_weight_sites=60, max_variance_sites=40)
 
 
 def test_inducing_points_give_the_mean_of_all_the_sites_at_new_places(process):
     posterior = process.posterior_
-    assert 40 < len(posterior.inducing.sites) <= 900 / 2
-    exact = replace(posterior, inducing=Inducing(np.arange(900), posterior.coefficients))
+    assert 40 < len(posterior.inducing.sites) <= 2000 / 2
+    exact = replace(posterior, inducing=Inducing(np.arange(2000), posterior.coefficients))
     new = process.feature_map_.transform(sites(500, seed=1)[0])
     mean, variance = posterior.predict(new.points.T, new.classes)
     exact_mean, exact_variance = exact.predict(new.points.T, new.classes)

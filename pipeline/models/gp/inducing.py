@@ -14,7 +14,7 @@ from pipeline.models.gp.sampler import JITTER
 from pipeline.models.gp.terms import Weights
 
 # The squared error that inducing points may add, as a share of that of a site that is left out.
-TOLERANCE = 0.005
+TOLERANCE = 0.0025
 # Each round adds this share of the points so far.
 GROWTH = 0.25
 # This weighs the error's norm under the covariance, which bounds it far from any site too,
