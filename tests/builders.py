@@ -132,8 +132,10 @@ class Watershed:
         return self
 
     def use(self, *models):
-        """Boosting takes fewer and longer steps, or it would be most of a run's time."""
+        """The forest and boosting get fewer trees, or they would be most of a run's time."""
         self.settings["models"]["use"] = list(models)
+        if "rf" in models:
+            self.settings["models"]["rf"] = {"n_trees": 200}
         if "boosting" in models:
             self.settings["models"]["boosting"] = {"n_trees": 15, "learning_rate": 0.3}
         return self

@@ -31,7 +31,8 @@ class Runner:
         self.jobs = jobs or _cores()
         self.seconds: dict[str, float] = {}
         self._progress = progress or (lambda stage, done, total: None)
-        self._stage, self._remote = "", remote
+        self._stage = ""
+        self._remote = remote
         self._pool = ThreadPoolExecutor(self.jobs)
         self._submitted: WeakSet[Future[Any]] = WeakSet()
 
@@ -43,7 +44,8 @@ class Runner:
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
-        self._stage, start = name, time.perf_counter()
+        self._stage = name
+        start = time.perf_counter()
         self._progress(name, 0, 0)
         try:
             yield

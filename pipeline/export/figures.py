@@ -26,7 +26,7 @@ from pipeline.maps.erosion_maps import (
     EROSION,
     EROSION_HIGH,
     EROSION_LOW,
-    SCENARIO_GROUP,
+    SURVEY_LEVEL_GROUP,
 )
 from pipeline.maps.factor_maps import FACTOR_GROUP, HILLSHADE, RUSLE
 from pipeline.maps.geotiff import lattice_step, read_lattice
@@ -114,7 +114,7 @@ def erosion_sketches(maps: MapSketcher) -> Iterator[Sketch]:
     yield maps.sketch("erosion", maps.at(EROSION), overlays)
     bounds = maps.at(EROSION_LOW, EROSION_HIGH)
     yield maps.sketch("interval", bounds, maps.at(EXTRAPOLATION))
-    if scenarios := maps.in_group(SCENARIO_GROUP):
+    if scenarios := maps.in_group(SURVEY_LEVEL_GROUP):
         yield maps.sketch("scenarios", scenarios[: 3 * maps.most_columns], maps.at(EXTRAPOLATION))
     if maps.at(RUSLE):
         yield maps.sketch("rusle", maps.at(EROSION, RUSLE))

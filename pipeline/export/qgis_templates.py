@@ -10,6 +10,7 @@ import numpy as np
 from markupsafe import Markup
 
 from pipeline.export.styles import Ramp, RasterStyle, VectorStyle
+from pipeline.export.templating import template_environment
 from pipeline.export.vectors import printable
 from pipeline.maps.palettes import red_green_blue
 
@@ -23,14 +24,7 @@ def render(template: str, **values: object) -> bytes:
 
 @functools.cache
 def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("pipeline.export", "templates/qgis"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        finalize=_fit_for_xml,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    environment = template_environment("qgis", printable)
     environment.filters.update(
         column=_column,
         decimals=_decimals,
@@ -44,13 +38,6 @@ def _environment() -> jinja2.Environment:
         suffix=_suffix,
     )
     return environment
-
-
-def _fit_for_xml(value: object) -> object:
-    """Take control characters out of any text that a template writes, other than its own XML."""
-    if isinstance(value, str) and not isinstance(value, Markup):
-        return printable(value)
-    return value
 
 
 def _kind(style: RasterStyle | VectorStyle) -> str:

@@ -10,12 +10,12 @@ from typing import Any
 
 import jinja2
 import pandas as pd
-from markupsafe import Markup
 
 from pipeline.core.errors import counted, listed
 from pipeline.core.titles import class_title, in_words, title_of
 from pipeline.export.canvas import shortened
 from pipeline.export.pictures import embed
+from pipeline.export.templating import template_environment
 from pipeline.models import model_title
 from pipeline.planning import scenario_sentences, sediment_sentences, sentences
 from pipeline.store.record import is_same_score
@@ -51,14 +51,7 @@ def write_report(
 
 @cache
 def _environment() -> jinja2.Environment:
-    pages = jinja2.Environment(
-        loader=jinja2.PackageLoader("pipeline.export", "templates/report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        finalize=_within_bounds,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    pages = template_environment("report", lambda text: shortened(text, MOST_CHARACTERS))
     pages.filters |= {
         "number": number,
         "like": like,
@@ -120,13 +113,6 @@ def _could_differ(pair: Mapping[str, Any]) -> bool:
     """Whether two classes have enough sites for a Mann-Whitney test ever to tell them apart."""
     orders = math.comb(pair["count_a"] + pair["count_b"], pair["count_a"])
     return 2 / orders < SIGNIFICANCE
-
-
-def _within_bounds(value: Any) -> Any:
-    """Cut short any text that would swell the report. Markup is ours, and made of such texts."""
-    if isinstance(value, str) and not isinstance(value, Markup):
-        return shortened(value, MOST_CHARACTERS)
-    return value
 
 
 def _settings(table: Mapping[str, Any]) -> str:

@@ -18,7 +18,7 @@ EROSION_LOW = "maps/erosion_low.tif"
 EROSION_HIGH = "maps/erosion_high.tif"
 APPLICABILITY = "maps/applicability.tif"
 DISSIMILARITY = "maps/dissimilarity.tif"
-SCENARIO_GROUP = "If all slopes were alike"
+SURVEY_LEVEL_GROUP = "If all slopes were alike"
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ def _survey_level_files(sites: Sites) -> list[MapFile]:
         MapFile(
             path=f"maps/erosion_if_{stem}.tif",
             title=f"If {in_words(factor)} is {level}",
-            group=SCENARIO_GROUP,
+            group=SURVEY_LEVEL_GROUP,
             palette="erosion",
             unit=sites.unit,
         )

@@ -14,7 +14,7 @@ from pipeline.maps.erosion_maps import (
     EROSION,
     EROSION_HIGH,
     EROSION_LOW,
-    SCENARIO_GROUP,
+    SURVEY_LEVEL_GROUP,
 )
 from pipeline.maps.factor_maps import RUSLE, factor_path
 from pipeline.maps.mapping import Maps
@@ -42,7 +42,7 @@ def summarise_map(
     sites = model.predictor.sites
     present = totals.iloc[0]
     means = {path: statistics.mean for path, statistics in maps.rasters.statistics.items()}
-    scenarios = [file for file in maps.rasters.files if file.group == SCENARIO_GROUP]
+    scenarios = [file for file in maps.rasters.files if file.group == SURVEY_LEVEL_GROUP]
     return MapSummary(
         model=model.predictor.recipe.model,
         skill=model.skill,

@@ -2,7 +2,7 @@ import pytest
 
 import pipeline
 from pipeline import InputError
-from tests.builders import command, contents
+from tests.builders import command, command_in_process, contents
 
 
 def problems(shed):
@@ -91,7 +91,7 @@ def test_blank_and_outside_sites_can_be_left_out_and_are_listed(shed):
 
 def test_a_windows_path_in_double_quotes(shed):
     shed.save().write_text('dem = "C:\\Users\\dem.tif"\n')
-    done = command("run", shed.folder / "project.toml", "--out", shed.out)
+    done = command_in_process("run", shed.folder / "project.toml", "--out", shed.out)
     assert (done.returncode, shed.out.exists()) == (2, False)
     assert "Write paths with / instead" in done.stderr
 

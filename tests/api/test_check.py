@@ -93,7 +93,7 @@ def test_a_layer_somewhere_else_is_no_silent_constant(shed):
 @pytest.fixture(scope="module")
 def clean(tmp_path_factory):
     shed = Watershed(tmp_path_factory.mktemp("clean")).with_every_kind()
-    shed.settings["models"]["use"] = ["rf"]
+    shed.use("rf")
     shed.run()
     return shed
 
@@ -109,7 +109,7 @@ def test_row_order_layer_crs_and_tile_size_change_nothing(
 ):
     monkeypatch.setattr(tiles, "TILE_SIZE", tile)
     other = Watershed(tmp_path_factory.mktemp("other")).with_every_kind()
-    other.settings["models"]["use"] = ["rf"]
+    other.use("rf")
     other.pins = other.pins.sample(frac=1, random_state=seed)
     for name in ("boundary.gpkg", "roads.shp", "geology.gpkg", "gauges.gpkg"):
         layer = gpd.read_file(other.folder / name).sample(frac=1, random_state=seed)

@@ -49,10 +49,12 @@ def test_the_project_opens_in_qgis_after_the_folder_is_moved(example, tmp_path):
     moved = shutil.copytree(example, tmp_path / "地圖 moved")
     seen = probe(moved / "erosion.qgz", png=tmp_path / "map.png")
     assert all(layer["valid"] for layer in seen.layers.values())
-    assert seen.layers["slope_direction"]["labels"][:3] == ["flat", "N", "NE"]
+    assert seen.layers["Slope direction"]["labels"][:3] == ["flat", "N", "NE"]
     style = ElementTree.parse(moved / "factors" / "lithology.qml").iter("paletteEntry")
     with rasterio.open(moved / "factors" / "lithology.tif") as raster:
         labels = {key: text for key, text in raster.tags(1).items() if key.startswith("CLASS")}
+    assert labels["CLASS_6"] == "(none)"
+    labels["CLASS_6"] = "Unclassified"  # A legend has it in words.
     assert {f"CLASS_{entry.get('value')}": entry.get("label") for entry in style} == labels
     scales = {tuple(layer["range"]) for title, layer in seen.layers.items() if "IDW" in title}
     assert scales == {(2.17, 13.03)}
@@ -63,7 +65,7 @@ def test_the_project_opens_in_qgis_after_the_folder_is_moved(example, tmp_path):
 
 
 def test_the_seed_alone_decides_the_result(shed):
-    shed.settings["models"]["use"] = ["rf", "ann"]
+    shed.use("rf", "ann")
     first = contents(shed.run().folder)["tables/predictions.csv"]
     assert contents(shed.run(out=shed.out / "b").folder)["tables/predictions.csv"] == first
     shed.settings["validation"] = {"seed": 1}
