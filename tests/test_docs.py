@@ -31,25 +31,31 @@ from tests.conftest import ROOT
 PAGES = {path.name: path for path in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]}
 FILE_KEYS = {*PointSource.model_fields, *RasterSource.model_fields}
 
+
 def text(page):
     return PAGES[page].read_text(encoding="utf-8")
 
+
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", text(page), re.S | re.M)
+
 
 def rows(page, heading):
     section = text(page).split(f"\n## {heading}\n")[1].split("\n## ")[0]
     lines = [line for line in section.splitlines() if line.startswith("|")][2:]
     return [[cell.strip() for cell in line.strip("|").split("|")] for line in lines]
 
+
 def keys(cell):
     return set(re.findall(r"`(\w+)`", cell))
+
 
 def settings_tables():
     tables = {name: field.annotation for name, field in Project.model_fields.items()}
     tables |= {"dem": DemSource, "pins": PinSource, "rusle": RusleSettings, "scenarios": Change}
     tables["sediment"] = SedimentSettings
     return {name: table for name, table in tables.items() if hasattr(table, "model_fields")}
+
 
 @pytest.mark.parametrize(("name", "table"), settings_tables().items())
 def test_each_table_has_its_keys_and_defaults(name, table):
@@ -63,6 +69,7 @@ def test_each_table_has_its_keys_and_defaults(name, table):
             assert json.loads(shown.strip("`")) == json.loads(json.dumps(default)), key
         else:
             assert shown == "", key
+
 
 def test_the_other_references_are_complete():
     assert {row[0].strip("`") for row in rows("settings.md", "Any file")} == FILE_KEYS
@@ -81,6 +88,7 @@ def test_the_other_references_are_complete():
         assert table.model_fields.keys() - FILE_KEYS <= keys(text(page))
     assert {row[0].strip("`") for row in rows("methods.md", "Models")} == MODELS.keys()
 
+
 @pytest.mark.parametrize("page", PAGES)
 def test_project_files_are_valid_and_links_lead_somewhere(page):
     for block in blocks(page, "toml"):
@@ -92,6 +100,7 @@ def test_project_files_are_valid_and_links_lead_somewhere(page):
             headings = re.findall("^#+ (.*)", path.read_text(encoding="utf-8"), re.M)
             assert anchor in [re.sub("[`,?.:]", "", h.lower()).replace(" ", "-") for h in headings]
 
+
 def test_every_output_is_described(example):
     described = text("outputs.md")
     for name in contents(example):
@@ -100,6 +109,7 @@ def test_every_output_is_described(example):
             ("idw_", "features_", "erosion_if_", "scenario_roadside")
         ) or file.endswith((".qml", ".aux.xml"))
         assert pattern or folder in ("factors", "figures", "model") or file in described, name
+
 
 def test_the_commands_run(shed, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -120,12 +130,14 @@ def test_the_commands_run(shed, tmp_path, monkeypatch):
             done = CliRunner().invoke(cli.main, words, catch_exceptions=False)
             assert done.exit_code == 0, done.output
 
+
 @pytest.mark.usefixtures("shed")
 def test_the_python_examples_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for block in blocks("python.md", "python"):
         exec(block, {})
     assert (tmp_path / "example_change" / "report.html").exists()
+
 
 def test_a_factor_and_a_model_are_one_file_and_one_line_each(shed, monkeypatch):
     names = ("pipeline.factors.northness", "pipeline.models.nearest")
