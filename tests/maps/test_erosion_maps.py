@@ -159,7 +159,8 @@ def test_zones_and_empty_cells_account_for_the_whole_watershed(shed):
     mean, tonnes = rate[shale].mean(), rate[shale].sum() / 1000 * 100 * 1.4  # m, m2, t/m3
     expected = [shale.sum() / 1e4, mean, inside[shale].mean(), mean * 14, tonnes]
     assert list(zones.loc["shale"])[:5] == pytest.approx(expected)
-    assert zones["mean_rate"].is_monotonic_decreasing
+    assert zones.index[-1] == "(none)"
+    assert zones["mean_rate"].drop("(none)").is_monotonic_decreasing
     assert "no value in ndvi.tif" in (shed.out / "report.html").read_text("utf-8")
 
 
