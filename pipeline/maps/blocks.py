@@ -16,6 +16,9 @@ NODATA = {"float32": -9999, "uint8": 255, "uint16": 65535}
 OVERVIEW_FACTORS = (4, 8, 16, 32)
 SMALLEST_BLOCK = 16  # cells each way; TIFF allows no less
 FLOAT_BYTES = 4
+MANTISSA_BITS = 23  # of a float32
+MAGNITUDE = np.uint32(0x7FFF_FFFF)  # all of a float32's bits but the sign
+INFINITY = np.uint32(0x7F80_0000)  # Any greater magnitude is NaN.
 COUNT, SUM, SQUARES, LOW, HIGH = range(5)  # the rows of `by_column`
 
 
@@ -55,19 +58,28 @@ def reductions(tile_size: int) -> list[int]:
     return [1] + [factor for factor in OVERVIEW_FACTORS if tile_size // factor >= SMALLEST_BLOCK]
 
 
-def encode(values: np.ndarray, wanted: np.ndarray, dtype: str, size: int) -> Blocks:
-    """Compress a tile. Overviews pick cells and never average them, so a class stays a class."""
-    block = np.full((size, size), NODATA[dtype], np.float32)
-    by_column = np.zeros((5, values.shape[1]))
-    by_column[LOW] = np.inf
-    by_column[HIGH] = -np.inf
-    shift = _copy_and_sum(np.ascontiguousarray(values, np.float32), wanted, block, by_column)
+def encode(
+    values: np.ndarray, wanted: np.ndarray, dtype: str, size: int, bits: int = MANTISSA_BITS
+) -> Blocks:
+    """Compress a tile. Overviews pick cells and never average them, so a class stays a class.
+
+    Values are rounded to so many `bits` of mantissa, and the statistics are of the rounded values.
+    """
+    nodata = np.float32(NODATA[dtype])
+    block = np.full((size, size), nodata)
+    given = np.ascontiguousarray(values, np.float32)
+    last_place = np.uint32(2 ** (MANTISSA_BITS - bits))
+    _copy_rounded(given.view(np.uint32), wanted, last_place, block.view(np.uint32))
     typed = block.astype(dtype, copy=False)
     levels = [_compress(typed[::factor, ::factor]) for factor in reductions(size)]
-    return Blocks(levels, _statistics(by_column, shift))
+    return Blocks(levels, _statistics(block, nodata))
 
 
-def _statistics(by_column: np.ndarray, shift: float) -> Statistics:
+def _statistics(block: np.ndarray, nodata: np.float32) -> Statistics:
+    by_column = np.zeros((5, block.shape[1]))
+    by_column[LOW] = np.inf
+    by_column[HIGH] = -np.inf
+    shift = _sum_columns(block, nodata, by_column)
     count = int(by_column[COUNT].sum())
     if not count:
         return Statistics()
@@ -94,15 +106,35 @@ def _compress(block: np.ndarray) -> bytes:
 
 
 @kernel
-def _copy_and_sum(
-    values: np.ndarray, wanted: np.ndarray, block: np.ndarray, by_column: np.ndarray
-) -> float:
-    """Copy the wanted, finite values into the block, and add them to each column's statistics.
+def _copy_rounded(
+    values: np.ndarray, wanted: np.ndarray, last_place: np.uint32, block: np.ndarray
+) -> None:
+    """Copy the wanted, finite values into the block. Both are float32, viewed as integers.
+
+    Each is rounded to the nearest whose bits below `last_place` are zero, so no two change order.
+    """
+    half = np.uint32(last_place // 2)
+    kept_bits = np.uint32(~(last_place - 1))
+    finite_below = np.uint32(INFINITY - half)
+    height, width = values.shape
+    for row in range(height):
+        given = values[row]
+        is_wanted = wanted[row]
+        copied = block[row]
+        for col in range(width):
+            keep = is_wanted[col] & (np.uint32(given[col] & MAGNITUDE) < finite_below)
+            rounded = np.uint32((given[col] + half) & kept_bits)
+            copied[col] = rounded if keep else copied[col]
+
+
+@kernel
+def _sum_columns(block: np.ndarray, nodata: np.float32, by_column: np.ndarray) -> float:
+    """Add the block's values to each column's statistics.
 
     Sums are of each value less a shift, which keeps the variance accurate. The shift is one of the
     values, and is returned. The loops are short and run along columns so that they vectorise.
     """
-    height, width = values.shape
+    height, width = block.shape
     counts = by_column[COUNT]
     sums = by_column[SUM]
     squares = by_column[SQUARES]
@@ -110,26 +142,20 @@ def _copy_and_sum(
     highs = by_column[HIGH]
     shift = np.nan
     for row in range(height):
-        given = values[row]
-        is_wanted = wanted[row]
-        copied = block[row]
+        cells = block[row]
         if math.isnan(shift):
             for col in range(width):
-                if is_wanted[col] and abs(given[col]) < np.inf:
-                    shift = given[col]
+                if cells[col] != nodata:
+                    shift = cells[col]
         for col in range(width):
-            keep = is_wanted[col] & (abs(given[col]) < np.inf)
-            copied[col] = given[col] if keep else copied[col]
-        for col in range(width):
-            kept = copied[col] == given[col]
-            value = np.float64(given[col])
-            shifted = value - shift if kept else 0.0
-            counts[col] += kept
+            kept = cells[col] != nodata
+            shifted = np.float64(cells[col]) - shift if kept else 0.0
+            counts[col] += 1.0 if kept else 0.0
             sums[col] += shifted
             squares[col] += shifted**2
         for col in range(width):
-            kept = copied[col] == given[col]
-            value = np.float64(given[col])
+            kept = cells[col] != nodata
+            value = np.float64(cells[col])
             lows[col] = value if kept & (value < lows[col]) else lows[col]
             highs[col] = value if kept & (value > highs[col]) else highs[col]
     return shift

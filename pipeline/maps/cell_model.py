@@ -94,7 +94,7 @@ class CellModel:
         for start in range(0, len(order), CHUNK):
             cells = order[start : start + CHUNK]
             values = self.rows(places, cells)
-            rows, cols = np.divmod(cells, np.int32(len(xs)))
+            rows, cols = np.divmod(cells, len(xs))
             local_xy = np.array([xs[cols], ys[rows]]).T
             rate, spread, by_level = model.forecast_given(values, local_xy)
             distance = None if distances is None else distances[cells]

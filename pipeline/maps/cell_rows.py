@@ -48,7 +48,7 @@ def block_order(chosen: np.ndarray) -> np.ndarray:
 
 @lru_cache(4)
 def _all_in_blocks(height: int, width: int) -> np.ndarray:
-    cells = np.arange(height * width, dtype=np.int32).reshape(height, width)
+    cells = np.arange(height * width).reshape(height, width)
     padded = np.pad(cells, ((0, -height % PATCH), (0, -width % PATCH)), constant_values=-1)
     # The axes are the patch, the block and the cell, first down and then across.
     nested = padded.reshape(-1, BLOCK, BLOCK, padded.shape[1] // PATCH, BLOCK, BLOCK)

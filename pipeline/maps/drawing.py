@@ -8,10 +8,15 @@ import numpy as np
 
 from pipeline.factors.base import Factor
 from pipeline.factors.places import Places
+from pipeline.maps.blocks import MANTISSA_BITS
 from pipeline.store.cache import Arrays
 
 BYTE_PALETTES = ("shade", "mask")  # of maps that hold small whole numbers but no classes
 Totals = TypeVar("Totals", covariant=True)
+# A map keeps so many bits of each value's mantissa. The rest is noise that would not compress.
+RESULT_BITS = 9  # within 0.1%
+FACTOR_BITS = 13  # within 0.01%
+HEIGHT_BITS = 18  # within 1 cm, up to 8,192 m
 
 
 @dataclass(frozen=True)
@@ -22,12 +27,18 @@ class MapFile:
     palette: str
     unit: str = ""
     classes: tuple[str, ...] | None = None  # labels of the values 1, 2, ...
+    float_bits: int = RESULT_BITS
 
     @property
     def dtype(self) -> str:
         if self.classes:
             return "uint16" if len(self.classes) > 254 else "uint8"
         return "uint8" if self.palette in BYTE_PALETTES else "float32"
+
+    @property
+    def bits(self) -> int:
+        """The bits of mantissa that are written. Whole numbers are never rounded."""
+        return self.float_bits if self.dtype == "float32" else MANTISSA_BITS
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from pipeline.core.names import file_stem
 from pipeline.core.titles import title_of
 from pipeline.factors.base import Factor
 from pipeline.factors.places import Places
-from pipeline.maps.drawing import Drawing, Drawn, MapFile
+from pipeline.maps.drawing import FACTOR_BITS, HEIGHT_BITS, Drawing, Drawn, MapFile
 from pipeline.terrain.horn import hillshade
 
 HILLSHADE = "maps/hillshade.tif"
@@ -66,7 +66,8 @@ def factor_maps(factors: Mapping[str, Factor]) -> list[FactorMap]:
             classes = factor.levels or factor.classes
             path = factor_path(name)
             title = title_of(name, factor.unit)
-            file = MapFile(path, title, FACTOR_GROUP, factor.palette, factor.unit, classes)
+            bits = HEIGHT_BITS if factor.palette == "terrain" else FACTOR_BITS
+            file = MapFile(path, title, FACTOR_GROUP, factor.palette, factor.unit, classes, bits)
             maps.append(FactorMap.of(file, factor))
     return maps
 

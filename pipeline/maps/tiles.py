@@ -62,7 +62,7 @@ class TileJob:
             return EncodedTile(blocks, {}, {})
         drawn = drawing.draw(places)
         blocks = [
-            encode(layer, places.wanted, file.dtype, self.size)
+            encode(layer, places.wanted, file.dtype, self.size, file.bits)
             for file, layer in zip(drawing.files, drawn.layers, strict=True)
         ]
         return EncodedTile(blocks, drawn.sums, drawn.samples)
