@@ -1,5 +1,6 @@
 """rillmap and its rivals on the synthetic example at 10 m. Needs GDAL's programs and bindings."""
 
+import os
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,24 +19,36 @@ def whole_runs(demo, scratch):
     agree(scratch / "plain", scratch / "whole", scratch / "same")
     memory = whole.megabytes / plain.megabytes
     ratio = f"{plain.seconds / whole.seconds:.1f}, in {memory:.2f} of its memory"
-    row("the whole default run", whole, f"plain script {plain}", ratio, "3, in 0.5")
-    row("only the script's work", same, "the same", f"{plain.seconds / same.seconds:.1f}", 6)
+    row("the whole default run", whole, f"plain script {plain}", ratio)
+    row("only the script's work", same, "the same", f"{plain.seconds / same.seconds:.1f}")
+    alone = on_one_core(rillmap, "run", demo, "--out", scratch / "alone")
+    row("all cores against one", whole, f"one core {alone}", f"{alone.seconds / whole.seconds:.2f}")
+    row("written", size_of(scratch / "whole"), f"plain script {size_of(scratch / 'plain')}", "")
     again = rillmap("run", demo, "--out", scratch / "whole")
-    row(
-        "a rerun with nothing changed",
-        again,
-        "a full run",
-        f"{whole.seconds / again.seconds:.0f}",
-        5,
-    )
+    row("a rerun with nothing changed", again, "a full run", f"{whole.seconds / again.seconds:.0f}")
+
+
+def on_one_core(work, *arguments):
+    """A program inherits the cores that its parent may use."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    try:
+        return work(*arguments)
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
+def size_of(folder):
+    size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+    return f"{size / 1e6:,.0f} MB"
 
 
 def agree(plain, whole, same):
-    """The script's distances are inexact, and its forest grows other trees."""
+    """Our maps are rounded, the script's distances are inexact, and its forest has other trees."""
     for name, within in (
-        ("maps/idw_measured", 1e-3),
+        ("maps/idw_measured", 0.02),
         ("factors/distance_to_road", 15),
-        ("factors/sand", 1e-3),
+        ("factors/sand", 0.01),
     ):
         ours, theirs = shared_cells(whole / f"{name}.tif", plain / f"{Path(name).name}.tif")
         require(np.quantile(np.abs(ours - theirs), 0.999) < within, name)
@@ -55,15 +68,9 @@ def shared_cells(cropped, whole):
 def small_things(scratch):
     cache = {"NUMBA_CACHE_DIR": str(scratch / "kernels")}
     first, later = (rillmap("run", EXAMPLE, "--out", scratch / name, **cache) for name in "ab")
-    row("`--help`", f"{rillmap('--help').seconds:.2f} s", "", "", "0.3 s")
-    row("the example in `gis_inputs`", later, "", "", "12 s")
-    row(
-        "the first run, which compiles",
-        f"{first.seconds - later.seconds:.1f} s more",
-        "",
-        "",
-        "15 s",
-    )
+    row("`--help`", f"{rillmap('--help').seconds:.2f} s", "", "")
+    row("the example in `gis_inputs`", later, "", "")
+    row("the first run, which compiles", f"{first.seconds - later.seconds:.1f} s more", "", "")
 
 
 def main():
@@ -71,7 +78,7 @@ def main():
         scratch = Path(folder)
         rillmap("demo", scratch / "demo", "--cell", 10)
         rillmap("run", EXAMPLE, "--out", scratch / "compiled")
-        heading("work", "rillmap", "rival", "times as fast", "target")
+        heading("work", "rillmap", "rival", "times as fast")
         whole_runs(scratch / "demo", scratch)
         compare_stages(scratch / "demo", scratch)
         small_things(scratch)

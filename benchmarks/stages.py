@@ -39,11 +39,11 @@ from tests.models.oracle import as_sklearn_forest
 PAPERS = ("tree", "rf", "linear", "ann", "anfis", "svm")
 
 
-def report(work, rivals, seconds, target):
+def report(work, rivals, seconds):
     name = min(rivals, key=rivals.get)
     others = "".join(f"; {other} {rivals[other]:.3g} s" for other in rivals if other != name)
     ratio = rivals[name] / seconds
-    row(work, f"{seconds:.3g} s", f"{name} {rivals[name]:.3g} s{others}", f"{ratio:.1f}", target)
+    row(work, f"{seconds:.3g} s", f"{name} {rivals[name]:.3g} s{others}", f"{ratio:.1f}")
 
 
 def quietly(*words):
@@ -87,7 +87,7 @@ class Stages:
         gdal, _ = timed(lambda: quietly("gdal_grid", *extent, *method, "-ot", "Float32", *files))
         # A cell exactly as far from its 12th and 13th gauge may take either.
         require(np.mean(np.abs(found[self.inside] / expected - 1) > 1e-5) < 1e-5, "IDW")
-        report("IDW, 12 neighbours", {"cKDTree": tree, "gdal_grid": gdal}, seconds, 25)
+        report("IDW, 12 neighbours", {"cKDTree": tree, "gdal_grid": gdal}, seconds)
 
     def distance(self):
         roads = gpd.read_file(self.demo / "roads.shp").geometry.to_numpy()
@@ -101,7 +101,7 @@ class Stages:
         points = shapely.points(self.grid.xs[cols], self.grid.ys[rows])
         exact = shapely.distance(points, shapely.GeometryCollection(list(roads)))
         require(np.abs(found[rows, cols] - exact).max() < 1e-3, "distance")
-        report("exact distance to roads", {"GDAL": gdal, "SciPy": scipy}, seconds, 2)
+        report("exact distance to roads", {"GDAL": gdal, "SciPy": scipy}, seconds)
 
     def terrain(self):
         dem, runs = self.demo / "dem.tif", iter(range(9))
@@ -128,7 +128,7 @@ class Stages:
         }
         for name, expected in classes.items():
             require(np.mean(read(folder / f"{name}.tif")[1:-1, 1:-1] != expected) < 1e-3, name)
-        report("slope and aspect classes, file to file", {"gdaldem": gdal}, seconds, 2)
+        report("slope and aspect classes, file to file", {"gdaldem": gdal}, seconds)
 
     def cell_maps(self):
         sites, factors = self.inputs.sites, self.inputs.factors
@@ -140,14 +140,14 @@ class Stages:
         encoded = [np.ascontiguousarray(forest.encoder_.transform(r, np.float32)) for r in rows]
         stock, expected = timed(lambda: [rival.predict(part) for part in encoded])
         require(np.abs(np.concatenate(found) - np.concatenate(expected)).max() < 1e-9, "forest")
-        report("the forest's cell map", {"scikit-learn": stock}, seconds, 25)
+        report("the forest's cell map", {"scikit-learn": stock}, seconds)
         process, places = MapModel.fit(Recipe("gp", "target", 0), sites), []
         for tile, chosen in zip(tiles, cells, strict=True):
             x, y = np.meshgrid(*sites.localised(tile.xs, tile.ys))
             places.append(np.column_stack([x.ravel()[chosen], y.ravel()[chosen]]))
         both = list(zip(rows, places, strict=True))
         seconds, _ = timed(lambda: list(self.runner.map(lambda p: process.forecast(*p), both)), 2)
-        report("the gp's map, interval and three scenarios", {"that forest": stock}, seconds, 7.5)
+        report("the gp's map, interval and three scenarios", {"that forest": stock}, seconds)
 
     def fitting(self):
         sites, recipes = self.inputs.sites, [Recipe(name, "target", 0) for name in PAPERS]
@@ -166,7 +166,7 @@ class Stages:
             pair = ours[name].predicted[tested], np.array([f[name] for f in found])[tested]
             require(np.corrcoef(*pair)[0, 1] > 0.9, name)
         work = f"{len(splits)} fits of each of the papers' six models"
-        report(work, {"scikit-learn, which has no ANFIS": stock}, seconds, 3)
+        report(work, {"scikit-learn, which has no ANFIS": stock}, seconds)
 
 
 def stock_fits(sites, split):

@@ -33,7 +33,9 @@ class Cost(NamedTuple):
 def process(*words, **environment):
     """Wall time and peak memory of a whole program."""
     words = [sys.executable, "-c", LAUNCHER, *map(str, words)]
-    output = subprocess.check_output(words, env=os.environ | environment)
+    # An installed package has its bytecode, so a checkout may keep its own.
+    bytecode = {"PYTHONDONTWRITEBYTECODE": ""}
+    output = subprocess.check_output(words, env=os.environ | bytecode | environment)
     status, errors, *cost = json.loads(output)
     if status:
         raise SystemExit(f"{' '.join(words[3:])} failed:\n{errors}")

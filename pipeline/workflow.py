@@ -9,9 +9,10 @@ from pipeline.core.runner import SAVING, Runner
 from pipeline.evaluation.evidence import Evidence, examine
 from pipeline.evaluation.study import Study, run_study
 from pipeline.evaluation.training import ready_to_map, train
+from pipeline.export.canvas import house_style
 from pipeline.export.comparison import write_comparison
 from pipeline.export.plan import write_plan
-from pipeline.export.results import Results, write_results
+from pipeline.export.results import Results, write_charts, write_results
 from pipeline.inputs.request import Reading, read_inputs, read_land
 from pipeline.maps.mapping import make_maps, sample_land
 from pipeline.planning.comparison.changes import summarise_changes
@@ -60,12 +61,15 @@ def _map_and_report(
     runner: Runner,
 ) -> RecordFile[RunRecord]:
     inputs = reading.inputs
-    with runner.stage("Drawing maps"):
+    with house_style(), runner.stage("Drawing maps"):
+        # Charts can use only one core, so they are drawn while the tiles take the others.
+        charts = runner.start(write_charts, inputs, study, evidence, folder)
         keep_routing(inputs.terrain.drainage, folder)
         maps = make_maps(inputs, model.predictor, study.unseen if study else None, folder, runner)
         decisions = decide(inputs, model, maps)
+        results = Results(reading, study, evidence, charts.result(), maps, decisions)
     with runner.stage("Writing the report"):
-        record = write_results(Results(reading, study, evidence, maps, decisions), folder, runner)
+        record = write_results(results, folder, runner)
     with runner.stage(SAVING):
         return folder.commit(record, runner.seconds)
 

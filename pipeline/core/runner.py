@@ -64,10 +64,11 @@ class Runner:
     def stream(
         self, function: Callable[[Item], Result], items: Iterable[Item], ahead: int
     ) -> Iterator[Result]:
-        return in_order((self._submit(function, item) for item in items), ahead)
+        return in_order((self.start(function, item) for item in items), ahead)
 
-    def _submit(self, function: Callable[[Item], Result], item: Item) -> Future[Result]:
-        future = self._pool.submit(function, item)
+    def start(self, function: Callable[..., Result], *arguments: object) -> Future[Result]:
+        """Begin one job beside the others. Take its result within the stage, which ends it."""
+        future = self._pool.submit(function, *arguments)
         self._submitted.add(future)
         return future
 

@@ -45,7 +45,7 @@ def write_comparison(
         "sites_changed": changes.sites,
         "skill": changes.skill,
     }
-    write_documents("compare", changes.record, tables, sketches, folder, runner)
+    write_documents("compare", changes.record, tables, sketches, folder, runner, drawn={})
 
 
 def _differs(difference: Statistics) -> bool:

@@ -1,6 +1,7 @@
 """A result's tables and figures, and the report that shows them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -21,16 +22,19 @@ def write_documents(
     sketches: Iterable[Sketch],
     folder: OutputFolder,
     runner: Runner,
+    drawn: Mapping[str, Path],
 ) -> None:
+    """Write the tables, figures and report. `drawn` has the figures that are written already."""
+    draw = partial(write_figure, credit=record.settings["title"] or "", folder=folder)
+    with house_style():
+        figures = dict(runner.stream(draw, sketches, ahead=min(runner.jobs, 2)))
     for name, table in tables.items():
         write_table(folder.new(f"tables/{name}.csv"), table)
-    credit = record.settings["title"] or ""
+    write_report(folder.new("report.html"), template, record, tables, {**drawn, **figures}, runner)
 
-    def figure(sketch: Sketch) -> tuple[str, Path]:
-        if not folder.reuse(sketch.paths, content_key(sketch, credit)):
-            save(sketch, credit, *map(folder.new, sketch.paths))
-        return sketch.name, folder.current(sketch.paths[0])
 
-    with house_style():
-        figures = dict(runner.stream(figure, sketches, ahead=min(runner.jobs, 2)))
-    write_report(folder.new("report.html"), template, record, tables, figures)
+def write_figure(sketch: Sketch, credit: str, folder: OutputFolder) -> tuple[str, Path]:
+    """Return a figure's name and file, drawn unless the last run's can stay. Needs `house_style`."""
+    if not folder.reuse(sketch.paths, content_key(sketch, credit)):
+        save(sketch, credit, *map(folder.new, sketch.paths))
+    return sketch.name, folder.current(sketch.paths[0])

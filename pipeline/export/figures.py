@@ -1,7 +1,7 @@
 """Which figures a run has, and what goes into each."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -49,6 +49,7 @@ class MapSketcher:
     outline: np.ndarray | None
     sites: np.ndarray
     proposed: np.ndarray | None = None  # drawn on the erosion map alone
+    _lattices: dict[tuple[str, int], np.ndarray] = field(default_factory=dict)
 
     def at(self, *paths: str) -> list[MapLayer]:
         """Those of these maps that were drawn."""
@@ -66,7 +67,7 @@ class MapSketcher:
         """Sketch the maps side by side, each under the same overlays."""
         step = self.step(len(layers))
         panels = [
-            Panel(layer.title, read_lattice(self.path_of(layer.path), step), layer.style, overlays)
+            Panel(layer.title, self.lattice(layer.path, step), layer.style, overlays)
             for layer in layers
             if isinstance(layer.style, Ramp | Classes)
         ]
@@ -77,18 +78,19 @@ class MapSketcher:
         return lattice_step(self.grid, PREVIEW_CELLS[self._columns(panels)])
 
     def sketch_panels(self, name: str, panels: Sequence[Panel], step: int) -> Sketch:
-        shade = read_lattice(self.path_of(HILLSHADE), step)
+        shade = self.lattice(HILLSHADE, step)
         proposed = self.proposed if name == "erosion" else None
         west, south, east, north = self.grid.bounds
         on_map = ((self.sites >= (west, south)) & (self.sites <= (east, north))).all(axis=1)
-        backdrop = Backdrop(self.grid, shade, self.rings(), self.sites[on_map], proposed)
+        rings = outline_rings(self.outline, self.grid)
+        backdrop = Backdrop(self.grid, shade, rings, self.sites[on_map], proposed)
         return Sketch(name, map_chart, (panels, backdrop, self._columns(len(panels))))
 
     def print_map(self, page: Page) -> Sketch:
         """Sketch map.pdf."""
         step = lattice_step(self.grid, PREVIEW_CELLS[1])
-        rates = read_lattice(self.path_of(page.rates.path), step)
-        shade = read_lattice(self.path_of(HILLSHADE), step)
+        rates = self.lattice(page.rates.path, step)
+        shade = self.lattice(HILLSHADE, step)
         return Sketch("map", page_chart, (page, self.grid, rates, shade), FOR_PRINT)
 
     @property
@@ -98,14 +100,21 @@ class MapSketcher:
     def _columns(self, panels: int) -> int:
         return 2 if (panels, self.most_columns) == (4, 3) else min(panels, self.most_columns)
 
-    def rings(self) -> list[np.ndarray]:
-        """The outline's rings, simplified for drawing."""
-        if self.outline is None:
-            return []
-        simple = shapely.simplify(self.outline, self.grid.width * self.grid.cell_x / 3000)
-        return [
-            shapely.get_coordinates(ring) for ring in shapely.get_rings(shapely.get_parts(simple))
-        ]
+    def lattice(self, path: str, step: int) -> np.ndarray:
+        """Every `step`-th cell of a map. The two that most figures show are read only once."""
+        if path not in (EROSION, HILLSHADE):
+            return read_lattice(self.path_of(path), step)
+        if (path, step) not in self._lattices:
+            self._lattices[path, step] = read_lattice(self.path_of(path), step)
+        return self._lattices[path, step]
+
+
+def outline_rings(outline: np.ndarray | None, grid: Grid) -> list[np.ndarray]:
+    """Return the outline's rings, simplified for drawing."""
+    if outline is None:
+        return []
+    simple = shapely.simplify(outline, grid.width * grid.cell_x / 3000)
+    return [shapely.get_coordinates(ring) for ring in shapely.get_rings(shapely.get_parts(simple))]
 
 
 def erosion_sketches(maps: MapSketcher) -> Iterator[Sketch]:
@@ -136,11 +145,13 @@ def factor_sketches(maps: MapSketcher) -> Iterator[Sketch]:
         yield maps.sketch(f"factors_{page}", factors[start : start + a_page])
 
 
-def study_sketches(
-    maps: MapSketcher, study: Study, rates: Ramp, titles: dict[str, str]
-) -> Iterator[Sketch]:
+def idw_sketches(maps: MapSketcher) -> Iterator[Sketch]:
+    if interpolated := maps.in_group(IDW_GROUP):
+        yield maps.sketch("idw_maps", interpolated)
+
+
+def study_sketches(study: Study, rates: Ramp, titles: dict[str, str]) -> Iterator[Sketch]:
     tables, unit = study.tables, rates.unit
-    yield maps.sketch("idw_maps", maps.in_group(IDW_GROUP))
     distinct = study.findings.distinct_scores(study.training.recipe.model)
     scores = tables["validation"][tables["validation"]["model"].isin(distinct)]
     yield Sketch("validation", charts.validation, (scores, unit))
@@ -166,9 +177,11 @@ def study_sketches(
         yield Sketch("tree", tree_chart, (study.tree, rates), FOR_JOURNALS)
 
 
-def evidence_sketches(maps: MapSketcher, evidence: Evidence, unit: str) -> Iterator[Sketch]:
+def evidence_sketches(
+    evidence: Evidence, outline: np.ndarray | None, grid: Grid, unit: str
+) -> Iterator[Sketch]:
     """The largest effects, and the residuals."""
     if evidence.effects:
         yield Sketch("effects", effects_chart, (evidence.effects[:MOST_PANELS], unit))
-    data = (evidence.residuals, evidence.variogram, maps.rings(), unit, maps.grid.unit_m)
+    data = (evidence.residuals, evidence.variogram, outline_rings(outline, grid), unit, grid.unit_m)
     yield Sketch("residuals", residuals_chart, data)

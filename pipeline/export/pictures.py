@@ -7,6 +7,8 @@ from pathlib import Path
 
 from PIL import Image
 
+from pipeline.core.runner import Runner
+
 JPEG_QUALITY = 60
 # A map's bytes grow about as this power of its width, so one shrinking is usually enough.
 BYTES_BY_WIDTH = 1.5
@@ -14,26 +16,33 @@ MARGIN = 0.97
 FEWEST_PIXELS = 16  # across. Shrinking stops here, whatever the allowance.
 
 
-def embed(figures: Mapping[str, Path], characters: int, foremost: str) -> dict[str, str]:
+def embed(
+    figures: Mapping[str, Path], characters: int, foremost: str, runner: Runner
+) -> dict[str, str]:
     """Return a data URL for each PNG file, within so many characters in all.
 
-    Each gets an equal share, and the `foremost` a double one. The smallest go first, and leave
+    Each gets an equal share, and the `foremost` a double one. Those that fit as they are leave
     what they do not need to the rest.
     """
     shares = {name: 2 if name == foremost else 1 for name in figures}
     urls = {}
+
+    def allowance(name: str) -> int:
+        return max(characters, 0) * shares[name] // sum(shares.values())
+
     for name in sorted(figures, key=lambda name: figures[name].stat().st_size / shares[name]):
-        allowance = max(characters, 0) * shares[name] // sum(shares.values())
-        urls[name] = _data_url(figures[name], allowance)
-        characters -= len(urls[name])
+        url = _as_url("png", figures[name].read_bytes())
+        if len(url) > allowance(name):
+            break
+        urls[name] = url
+        characters -= len(url)
         del shares[name]
-    return urls
+    reduced = {name: runner.start(_reduced, figures[name], allowance(name)) for name in shares}
+    return urls | {name: job.result() for name, job in reduced.items()}
 
 
-def _data_url(path: Path, allowance: int) -> str:
-    url = _as_url("png", path.read_bytes())
-    if len(url) <= allowance:
-        return url
+def _reduced(path: Path, allowance: int) -> str:
+    """Return the data URL of a JPEG copy that is no longer than the allowance."""
     with Image.open(path) as original:
         scale = 1.0
         while True:

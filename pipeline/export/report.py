@@ -1,5 +1,6 @@
 """report.html: one offline file. It lays out stored results and computes none."""
 
+import functools
 import json
 import math
 from collections import defaultdict
@@ -12,6 +13,7 @@ import jinja2
 import pandas as pd
 
 from pipeline.core.errors import counted, listed
+from pipeline.core.runner import Runner
 from pipeline.core.titles import class_title, in_words, title_of
 from pipeline.export.canvas import shortened
 from pipeline.export.pictures import embed
@@ -34,6 +36,7 @@ def write_report(
     record: Schema,
     tables: Mapping[str, pd.DataFrame],
     figures: Mapping[str, Path],
+    runner: Runner,
 ) -> None:
     page = _environment().get_template(f"{template}.html.j2")
     rows = {name: table.to_dict("records") for name, table in tables.items() if name not in BULKY}
@@ -45,11 +48,13 @@ def write_report(
         {name: figures[name] for name in wanted},
         characters=MOST_BYTES - len(draft.encode()),
         foremost=next(iter(wanted), ""),
+        runner=runner,
     )
     path.write_bytes(page.render(content, pictures=pictures).encode())
 
 
 @cache
+@functools.cache
 def _environment() -> jinja2.Environment:
     pages = template_environment("report", lambda text: shortened(text, MOST_CHARACTERS))
     pages.filters |= {

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import chain
+from pathlib import Path
 
 import pandas as pd
 
@@ -9,12 +10,13 @@ from pipeline.core.runner import Runner
 from pipeline.evaluation.evidence import Evidence
 from pipeline.evaluation.study import Study
 from pipeline.export import layers, overlays
-from pipeline.export.documents import write_documents
+from pipeline.export.documents import write_documents, write_figure
 from pipeline.export.figures import (
     MapSketcher,
     erosion_sketches,
     evidence_sketches,
     factor_sketches,
+    idw_sketches,
     priority_sketches,
     study_sketches,
 )
@@ -23,6 +25,7 @@ from pipeline.export.page_notes import print_page
 from pipeline.export.period_chart import period_sketches
 from pipeline.export.scenario_figure import scenario_sketches
 from pipeline.export.styles import Ramp
+from pipeline.inputs.loading import Inputs
 from pipeline.inputs.request import Reading
 from pipeline.maps.erosion_maps import APPLICABILITY
 from pipeline.maps.mapping import Maps
@@ -39,6 +42,7 @@ class Results:
     reading: Reading
     study: Study | None  # None where an earlier model was applied
     evidence: Evidence | None  # likewise
+    charts: dict[str, Path]  # from `write_charts`
     maps: Maps
     decisions: Decisions
 
@@ -55,6 +59,20 @@ class Results:
         return None if sites is None or sites.table.empty else sites
 
 
+def write_charts(
+    inputs: Inputs, study: Study | None, evidence: Evidence | None, folder: OutputFolder
+) -> dict[str, Path]:
+    """Draw the figures that need no map, and return their files by name. Needs `house_style`."""
+    rates = layers.erosion_ramp(inputs.sites.measured, inputs.sites.unit)
+    sketches = list(period_sketches(inputs.tables.get("periods"), rates.unit))
+    if study:
+        sketches += study_sketches(study, rates, _factor_titles(inputs))
+    if evidence:
+        sketches += evidence_sketches(evidence, inputs.outline, inputs.area.grid, rates.unit)
+    credit = inputs.project.title or ""
+    return dict(write_figure(sketch, credit, folder) for sketch in sketches)
+
+
 def write_results(results: Results, folder: OutputFolder, runner: Runner) -> RunRecord:
     inputs = results.reading.inputs
     grid = inputs.area.grid
@@ -65,19 +83,20 @@ def write_results(results: Results, folder: OutputFolder, runner: Runner) -> Run
     layers.write_qgis(folder.new, "erosion.qgz", inputs.project.heading, shown, grid, page)
     proposed = results.new_sites.table[["x", "y"]].to_numpy() if results.new_sites else None
     sketcher = MapSketcher(grid, shown, folder.current, inputs.outline, inputs.sites.xy, proposed)
-    titles = record.factor_titles
     sketches = chain(
         [sketcher.print_map(page)],
         erosion_sketches(sketcher),
         priority_sketches(sketcher, results.decisions.priority),
         scenario_sketches(sketcher, results.decisions.summary.what_if, rates.unit),
-        study_sketches(sketcher, results.study, rates, titles) if results.study else (),
-        evidence_sketches(sketcher, results.evidence, rates.unit) if results.evidence else (),
-        period_sketches(inputs.tables.get("periods"), rates.unit),
+        idw_sketches(sketcher),
         factor_sketches(sketcher),
     )
-    write_documents("run", record, results.tables, sketches, folder, runner)
+    write_documents("run", record, results.tables, sketches, folder, runner, results.charts)
     return record
+
+
+def _factor_titles(inputs: Inputs) -> dict[str, str]:
+    return {column.name: column.title for column in inputs.sites.columns}
 
 
 def _record(results: Results) -> RunRecord:
@@ -97,7 +116,7 @@ def _record(results: Results) -> RunRecord:
             "findings": results.evidence.findings if results.evidence else None,
             "map": results.decisions.summary,
             "rasters": results.maps.rasters.files,
-            "factor_titles": {column.name: column.title for column in inputs.sites.columns},
+            "factor_titles": _factor_titles(inputs),
         }
     )
 

@@ -10,7 +10,6 @@ from pipeline.export.map_charts import Panel
 from pipeline.export.overlays import EXTRAPOLATION, hatching
 from pipeline.export.styles import Ramp
 from pipeline.maps.erosion_maps import EROSION
-from pipeline.maps.geotiff import read_lattice
 from pipeline.store.record import ScenarioSummary
 
 MOST_ROWS = 3
@@ -24,11 +23,11 @@ def scenario_sketches(
     if not shown:
         return
     step = maps.step(len(shown))
-    present = read_lattice(maps.path_of(EROSION), step)
+    present = maps.lattice(EROSION, step)
     panels = []
     for scenario in shown:
         (layer,) = maps.at(scenario.raster)
-        change = read_lattice(maps.path_of(layer.path), step) - present
+        change = maps.lattice(layer.path, step) - present
         reach = float(np.nan_to_num(np.abs(change)).max())
         overlays = maps.at(EXTRAPOLATION)
         if scenario.change is None:  # The sites say nothing of it anywhere.

@@ -19,7 +19,6 @@ FLOAT_BYTES = 4
 MANTISSA_BITS = 23  # of a float32
 MAGNITUDE = np.uint32(0x7FFF_FFFF)  # all of a float32's bits but the sign
 INFINITY = np.uint32(0x7F80_0000)  # Any greater magnitude is NaN.
-COUNT, SUM, SQUARES, LOW, HIGH = range(5)  # the rows of `by_column`
 
 
 @dataclass(frozen=True)
@@ -76,21 +75,26 @@ def encode(
 
 
 def _statistics(block: np.ndarray, nodata: np.float32) -> Statistics:
-    by_column = np.zeros((5, block.shape[1]))
-    by_column[LOW] = np.inf
-    by_column[HIGH] = -np.inf
-    shift = _sum_columns(block, nodata, by_column)
-    count = int(by_column[COUNT].sum())
-    if not count:
+    """Sums are of each value less the first one, which keeps the variance accurate."""
+    first = np.float32(_first_value(block.ravel(), nodata))
+    if first == nodata:
         return Statistics()
-    total = float(by_column[SUM].sum())
-    squares = float(by_column[SQUARES].sum())
+    width = block.shape[1]
+    counts = np.zeros(width, np.int32)
+    sums = np.zeros(width)
+    squares = np.zeros(width)
+    _sum_columns(block, nodata, first, counts, sums, squares)
+    lows = np.full(width, first)
+    highs = np.full(width, first)
+    _widen_to_columns(block, nodata, first, lows, highs)
+    count = int(counts.sum())
+    total = float(sums.sum())
     return Statistics(
         count=count,
-        low=float(by_column[LOW].min()),
-        high=float(by_column[HIGH].max()),
-        mean=shift + total / count,
-        scatter=max(squares - total**2 / count, 0),
+        low=float(lows.min()),
+        high=float(highs.max()),
+        mean=float(first) + total / count,
+        scatter=max(float(squares.sum()) - total**2 / count, 0),
     )
 
 
@@ -128,37 +132,49 @@ def _copy_rounded(
 
 
 @kernel
-def _sum_columns(block: np.ndarray, nodata: np.float32, by_column: np.ndarray) -> float:
-    """Add the block's values to each column's statistics.
+def _first_value(cells: np.ndarray, nodata: np.float32) -> np.float32:
+    """Return the first cell that has a value, or else `nodata`."""
+    for cell in range(len(cells)):
+        if cells[cell] != nodata:
+            return cells[cell]
+    return nodata
 
-    Sums are of each value less a shift, which keeps the variance accurate. The shift is one of the
-    values, and is returned. The loops are short and run along columns so that they vectorise.
-    """
+
+@kernel
+def _sum_columns(
+    block: np.ndarray,
+    nodata: np.float32,
+    first: np.float32,
+    counts: np.ndarray,
+    sums: np.ndarray,
+    squares: np.ndarray,
+) -> None:
+    """Add up the values less `first`. Each column has sums of its own, so the loop vectorises."""
     height, width = block.shape
-    counts = by_column[COUNT]
-    sums = by_column[SUM]
-    squares = by_column[SQUARES]
-    lows = by_column[LOW]
-    highs = by_column[HIGH]
-    shift = np.nan
     for row in range(height):
         cells = block[row]
-        if math.isnan(shift):
-            for col in range(width):
-                if cells[col] != nodata:
-                    shift = cells[col]
         for col in range(width):
-            kept = cells[col] != nodata
-            shifted = np.float64(cells[col]) - shift if kept else 0.0
-            counts[col] += 1.0 if kept else 0.0
+            has_value = cells[col] != nodata
+            shifted = np.float64(cells[col] if has_value else first) - first
+            counts[col] += has_value
             sums[col] += shifted
-            squares[col] += shifted**2
+            squares[col] += shifted * shifted
+
+
+@kernel
+def _widen_to_columns(
+    block: np.ndarray, nodata: np.float32, first: np.float32, lows: np.ndarray, highs: np.ndarray
+) -> None:
+    """Lower `lows` and raise `highs` to the least and the greatest value of each column."""
+    height, width = block.shape
+    for row in range(height):
+        cells = block[row]
         for col in range(width):
-            kept = cells[col] != nodata
-            value = np.float64(cells[col])
-            lows[col] = value if kept & (value < lows[col]) else lows[col]
-            highs[col] = value if kept & (value > highs[col]) else highs[col]
-    return shift
+            value = cells[col] if cells[col] != nodata else first
+            lows[col] = np.fmin(lows[col], value)
+        for col in range(width):
+            value = cells[col] if cells[col] != nodata else first
+            highs[col] = np.fmax(highs[col], value)
 
 
 @kernel

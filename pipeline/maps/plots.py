@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from pipeline.core.compiled import kernel
 from pipeline.core.grid import Grid
 from pipeline.factors.places import Places
 from pipeline.maps.cell_model import CellModel
@@ -72,12 +73,13 @@ class PlotSumming(Drawing):
         tile = places.cells
         rows = np.arange(tile.height) + tile.row - self.grid.row
         cols = np.arange(tile.width) + tile.col - self.grid.col
-        plot_rows, first_rows = np.unique(rows // side, return_index=True)
+        plot_rows, plot_of_row = np.unique(rows // side, return_inverse=True)
         plot_cols, first_cols = np.unique(cols // side, return_index=True)
 
         def summed(values: np.ndarray) -> np.ndarray:
-            down = np.add.reduceat(np.where(land, values, 0), first_rows, dtype=float)
-            return np.add.reduceat(down, first_cols, axis=1).ravel()
+            by_column = np.zeros((len(plot_rows), tile.width))
+            _add_rows(values.astype(np.float32, copy=False), land, plot_of_row, by_column)
+            return np.add.reduceat(by_column, first_cols, axis=1).ravel()
 
         cells = summed(land)
         has_cells = cells > 0
@@ -115,3 +117,15 @@ class PlotSumming(Drawing):
             loss_sum=on_grid("loss_sum") if self.ratio else None,
             export_sum=on_grid("export_sum") if self.ratio else None,
         )
+
+
+@kernel
+def _add_rows(
+    values: np.ndarray, land: np.ndarray, plot_of_row: np.ndarray, by_column: np.ndarray
+) -> None:
+    """Add the land's values to their plots' row of `by_column`."""
+    height, width = values.shape
+    for row in range(height):
+        sums = by_column[plot_of_row[row]]
+        for col in range(width):
+            sums[col] += values[row, col] if land[row, col] else 0.0

@@ -119,8 +119,7 @@ def _draw(job: TileJob, folder: OutputFolder, runner: Runner) -> None:
         for encoded in runner.spread(job, list(grid.tiles(job.size))):
             for writer, tile in zip(writers, encoded, strict=True):
                 writer.add(tile)
-        for writer in writers:
-            writer.finish()
+        list(runner.stream(_Writer.finish, writers, ahead=len(writers)))
 
 
 class _Writer:

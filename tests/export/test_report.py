@@ -12,6 +12,7 @@ import pytest
 from PIL import Image
 
 from pipeline.core.titles import title_of
+from pipeline.core.runner import Runner
 from pipeline.export.report import number, write_report
 from pipeline.store.record import Caution
 from tests.builders import box, command_in_process, read_table, write_layer
@@ -166,12 +167,13 @@ def test_a_crowded_result_still_has_two_pages_and_three_megabytes(
     shed.settings["scenarios"] = {"lower": {"elevation": {"times": 0.999}}}
     monkeypatch.setattr("pipeline.export.documents.write_report", partial(keep, given))
     shed.run()
-    record, tables, figures = given
+    record, tables, figures, _ = given
     noise = tmp_path / "noise.png"  # No picture is harder to make small.
     Image.fromarray(np.random.default_rng(0).integers(0, 256, (600, 600, 3), "uint8")).save(noise)
     figures = dict.fromkeys([*figures, *(f"factors_{page}" for page in range(200))], noise)
     report = tmp_path / "crowded.html"
-    write_report(report, "run", crowded(record, tables), tables, figures)
+    with Runner() as runner:
+        write_report(report, "run", crowded(record, tables), tables, figures, runner)
     assert 2_000_000 < report.stat().st_size <= 3_000_000
     assert "1,940 more in tables/zones.csv" in report.read_text("utf-8")
     assert printed_pages(tool("chromium"), report, tmp_path) == 2
