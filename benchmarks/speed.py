@@ -48,7 +48,7 @@ def agree(plain, whole, same):
     for name, within in (
         ("maps/idw_measured", 0.02),
         ("factors/distance_to_road", 15),
-        ("factors/sand", 0.01),
+        ("factors/sand", 0.03),
     ):
         ours, theirs = shared_cells(whole / f"{name}.tif", plain / f"{Path(name).name}.tif")
         require(np.quantile(np.abs(ours - theirs), 0.999) < within, name)

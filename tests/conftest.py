@@ -7,6 +7,7 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 import pipeline
+from pipeline.maps.blocks import MANTISSA_BITS
 from tests.builders import Watershed, save_nothing
 
 ROOT = Path(__file__).parent.parent
@@ -38,6 +39,12 @@ def without_figures(monkeypatch, request):
 @pytest.fixture
 def shed(tmp_path, without_figures):
     return Watershed(tmp_path)
+
+
+@pytest.fixture
+def unrounded(monkeypatch):
+    """Maps keep every digit, for the tests that work out one result from the cells of others."""
+    monkeypatch.setattr("pipeline.maps.drawing.MapFile.bits", MANTISSA_BITS)
 
 
 @pytest.fixture(scope="session")

@@ -34,7 +34,7 @@ def write_documents(
 
 
 def write_figure(sketch: Sketch, credit: str, folder: OutputFolder) -> tuple[str, Path]:
-    """Return a figure's name and file, drawn unless the last run's can stay. Needs `house_style`."""
+    """Return a figure's name and file, which is drawn unless the last run's can stay."""
     if not folder.reuse(sketch.paths, content_key(sketch, credit)):
         save(sketch, credit, *map(folder.new, sketch.paths))
     return sketch.name, folder.current(sketch.paths[0])

@@ -14,8 +14,9 @@ from pipeline.store.cache import Arrays
 BYTE_PALETTES = ("shade", "mask")  # of maps that hold small whole numbers but no classes
 Totals = TypeVar("Totals", covariant=True)
 # A map keeps so many bits of each value's mantissa. The rest is noise that would not compress.
+INDEX_BITS = 7  # within 0.4%
 RESULT_BITS = 9  # within 0.1%
-FACTOR_BITS = 13  # within 0.01%
+FACTOR_BITS = 11  # within 0.025%
 HEIGHT_BITS = 18  # within 1 cm, up to 8,192 m
 
 

@@ -9,7 +9,7 @@ from pipeline.core.titles import in_words
 from pipeline.factors.places import Places
 from pipeline.factors.site_table import Sites
 from pipeline.maps.cell_model import CellModel
-from pipeline.maps.drawing import Drawing, Drawn, MapFile
+from pipeline.maps.drawing import INDEX_BITS, Drawing, Drawn, MapFile
 from pipeline.models.trained.map_model import survey_levels
 from pipeline.store.cache import Arrays
 
@@ -44,7 +44,7 @@ class ErosionMaps(Drawing):
             MapFile(EROSION_LOW, "Low end (90%)", "Erosion", "erosion", sites.unit),
             MapFile(EROSION_HIGH, "High end (90%)", "Erosion", "erosion", sites.unit),
             MapFile(APPLICABILITY, "Applicability", "Erosion", "mask"),
-            MapFile(DISSIMILARITY, dissimilarity_title, "Erosion", "number"),
+            MapFile(DISSIMILARITY, dissimilarity_title, "Erosion", "number", float_bits=INDEX_BITS),
             *_survey_level_files(sites),
         ]
 

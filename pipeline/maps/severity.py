@@ -10,7 +10,7 @@ from pipeline.factors.base import Factor
 from pipeline.factors.places import Places
 from pipeline.inputs.thresholds import Thresholds
 from pipeline.maps.cell_model import CellModel
-from pipeline.maps.drawing import Drawing, Drawn, MapFile
+from pipeline.maps.drawing import INDEX_BITS, Drawing, Drawn, MapFile
 from pipeline.maps.zones import zone_labels, zone_numbers
 from pipeline.models.trained.predictive import TABLE_REACH, cumulative_table
 from pipeline.store.cache import Arrays
@@ -43,7 +43,7 @@ class SeverityMaps(Drawing):
         chance = f"Chance of over {self.thresholds.tolerance_label}"
         return [
             MapFile(SEVERITY, "Severity", "Erosion", "severity", classes=self.thresholds.labels),
-            MapFile(EXCEEDANCE, chance, "Erosion", "chance"),
+            MapFile(EXCEEDANCE, chance, "Erosion", "chance", float_bits=INDEX_BITS),
         ]
 
     @property

@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from pipeline.core.titles import title_of
 from pipeline.core.runner import Runner
+from pipeline.core.titles import title_of
 from pipeline.export.report import number, write_report
 from pipeline.store.record import Caution
 from tests.builders import box, command_in_process, read_table, write_layer

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from pipeline.maps.blocks import encode
-from pipeline.maps.drawing import FACTOR_BITS, HEIGHT_BITS, RESULT_BITS
+from pipeline.maps.drawing import FACTOR_BITS, HEIGHT_BITS, INDEX_BITS, RESULT_BITS
 
 RNG = np.random.default_rng(0)
 VALUES = np.where(RNG.random((50, 61)) < 0.1, np.nan, RNG.normal(3000, 2, (50, 61)))
@@ -40,7 +40,12 @@ def decoded(blocks):
 
 @pytest.mark.parametrize(
     ("bits", "within"),
-    [(RESULT_BITS, {"rel": 1e-3}), (FACTOR_BITS, {"rel": 1e-4}), (HEIGHT_BITS, {"abs": 0.01})],
+    [
+        (INDEX_BITS, {"rel": 4e-3}),
+        (RESULT_BITS, {"rel": 1e-3}),
+        (FACTOR_BITS, {"rel": 2.5e-4}),
+        (HEIGHT_BITS, {"abs": 0.01}),
+    ],
 )
 def test_rounding_keeps_the_stated_precision_the_order_and_the_mean(bits, within):
     values = np.sort(np.append(0, RNG.uniform(-500, 8192, 64 * 64 - 1)))

@@ -44,7 +44,24 @@ def test_maps_share_the_dems_grid_and_carry_exact_statistics(shed, monkeypatch):
             reduced = overview.read(1, masked=True).astype(float).filled(np.nan)
         assert np.array_equal(reduced, values[::4, ::4], equal_nan=True)
     inside = np.isfinite(found["factors/elevation.tif"])
-    assert np.array_equal(found["factors/elevation.tif"][inside], np.float32(shed.heights[inside]))
+    assert found["factors/elevation.tif"][inside] == pytest.approx(shed.heights[inside], abs=0.01)
+
+
+def test_maps_have_the_precision_that_the_manual_states(shed, request):
+    shed.with_every_kind().settings["models"]["use"] = ["gp"]
+    rounded = rasters(shed.run().folder)
+    totals = shed.table("totals")
+    request.getfixturevalue("unrounded")
+    exact = rasters(shed.run(out=shed.out.with_name("exact")).folder)
+    for name, values in rounded.items():
+        within = 2.5e-4 if name.startswith("factors") else 1e-3
+        if name in ("maps/dissimilarity.tif", "maps/exceedance.tif"):
+            within = 4e-3
+        assert np.allclose(values, exact[name], rtol=within, atol=0, equal_nan=True), name
+    low, rate, high = (rounded[f"maps/erosion{end}.tif"] for end in ("_low", "", "_high"))
+    assert not np.array_equal(rate, exact["maps/erosion.tif"], equal_nan=True)
+    assert not ((low > rate) | (rate > high)).any()
+    assert np.nanmean(rate) == pytest.approx(totals["mean_rate"][0], rel=1e-4)
 
 
 @pytest.mark.parametrize("big", [False, True])
@@ -57,4 +74,4 @@ def test_another_gdal_reads_the_map(shed, tool, monkeypatch, big):
     band = json.loads(done.stdout)["bands"][0]
     assert done.stderr == b""
     assert (band["unit"], band["noDataValue"], len(band["overviews"])) == ("mm/yr", -9999, 4)
-    assert band["computedMax"] == pytest.approx(shed.pins["rate"].max(), abs=1e-3)
+    assert band["computedMax"] == pytest.approx(shed.pins["rate"].max(), rel=1e-3)
