@@ -4,6 +4,7 @@ from html import escape
 from pathlib import Path
 
 from pipeline.core.errors import counted
+from pipeline.core.runner import Runner
 from pipeline.export.pictures import embed
 from pipeline.planning.headlines import headlines
 from pipeline.store.record import RunRecord
@@ -38,5 +39,6 @@ def summary_html(run: RunRecord, warnings: list[str], report: Path, figure: Path
 
 
 def _picture(figure: Path) -> str:
-    source = embed({FIGURE: figure}, PICTURE_CHARACTERS, foremost=FIGURE)[FIGURE]
+    with Runner(1) as runner:
+        source = embed({FIGURE: figure}, PICTURE_CHARACTERS, foremost=FIGURE, runner=runner)[FIGURE]
     return f'<img src="{source}" alt="The erosion map" style="width:30em; max-width:100%">'

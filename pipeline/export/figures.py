@@ -151,7 +151,8 @@ def idw_sketches(maps: MapSketcher) -> Iterator[Sketch]:
 
 
 def study_sketches(study: Study, rates: Ramp, titles: dict[str, str]) -> Iterator[Sketch]:
-    tables, unit = study.tables, rates.unit
+    tables = study.tables
+    unit = rates.unit
     distinct = study.findings.distinct_scores(study.training.recipe.model)
     scores = tables["validation"][tables["validation"]["model"].isin(distinct)]
     yield Sketch("validation", charts.validation, (scores, unit))

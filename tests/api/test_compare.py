@@ -35,10 +35,10 @@ def test_differences_are_b_minus_a(shed, tmp_path, monkeypatch):
     assert done.returncode == 0
     expected = read_raster(b / "maps/erosion.tif") - read_raster(a / "maps/erosion.tif")
     found = read_raster(out / "maps/erosion_difference.tif")
-    assert np.allclose(found, expected, atol=1e-6, equal_nan=True)
+    assert np.allclose(found, expected, rtol=1e-3, atol=1e-6, equal_nan=True)
     zones = [read_table(folder, "zones").set_index("zone") for folder in (a, b, out)]
     change = (zones[1]["mean_rate"] - zones[0]["mean_rate"])[zones[2].index]
-    assert list(zones[2]["change"]) == pytest.approx(list(change))
+    assert list(zones[2]["change"]) == pytest.approx(list(change), rel=1e-3)
     before, after = (read_table(folder, "sites").set_index("site") for folder in (a, b))
     changed = read_table(out, "sites_changed").query("factor == 'slope_class'")["site"]
     assert set(changed) == set(before.index[before["slope_class"] != after["slope_class"]]) != set()

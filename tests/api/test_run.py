@@ -34,6 +34,7 @@ def test_the_example_gives_the_papers_tables(example):
     assert len(gpd.read_file(example / "sites.gpkg")) == 55
 
 
+@pytest.mark.usefixtures("unrounded")
 def test_a_models_map_is_drawn_from_fits_that_never_saw_the_site(shed):
     shed.settings["models"]["use"] = ["anfis"]
     shed.pins["rate"] = np.random.default_rng(0).normal(6, 2, 30)
@@ -91,8 +92,9 @@ def test_real_projects_run_as_they_stand(shared_data, tmp_path, name, sites):
     table = read_table(out, "sites")
     assert 0.85 * sites <= len(table) <= sites
     values = read_raster(out / "maps" / "idw_measured.tif")
-    assert table["measured"].min() - 1e-3 <= np.nanmin(values) < np.nanmax(values)
-    assert np.nanmax(values) <= table["measured"].max() + 1e-3
+    rounding = 1e-3 * table["measured"].abs().max()
+    assert table["measured"].min() - rounding <= np.nanmin(values) < np.nanmax(values)
+    assert np.nanmax(values) <= table["measured"].max() + rounding
 
 
 def test_no_control_character_reaches_the_terminal(shed, capsys):

@@ -20,6 +20,7 @@ from tests.builders import (
 )
 
 
+@pytest.mark.usefixtures("unrounded")
 def test_a_site_on_a_cell_centre_gets_that_cells_value(shed, monkeypatch):
     monkeypatch.setattr(tiles, "TILE_SIZE", 64)
     shed.with_every_kind()

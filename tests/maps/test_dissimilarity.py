@@ -1,10 +1,12 @@
 import numpy as np
+import pytest
 
 from pipeline.maps import tiles
 from pipeline.store.model_file import read_model
 from tests.builders import TRANSFORM, read_raster
 
 
+@pytest.mark.usefixtures("unrounded")
 def test_applicability_is_dissimilarity_cut_at_the_threshold_at_any_tile_size(shed, monkeypatch):
     shed.settings["factors"] = {"z": {"kind": "elevation"}, "slope": {"kind": "slope"}}
     shed.settings["models"] = {"use": ["gp"]}

@@ -26,6 +26,7 @@ def factor(shed, name):
 
 
 @pytest.mark.parametrize("name", MODELS)
+@pytest.mark.usefixtures("unrounded")
 def test_cells_equal_the_estimators_own_predictions(shed, name):
     settings = shed.use(name).settings["models"].get(name, {})
     shed.settings["factors"]["cover"] = {"kind": "survey", "value": "cover"}
@@ -133,6 +134,7 @@ def test_a_class_that_no_site_has_and_heights_far_past_the_sites_are_outside(she
     assert shed.table("zones").set_index("zone")["share_applicable"]["basalt"] == 0
 
 
+@pytest.mark.usefixtures("unrounded")
 def test_zones_and_empty_cells_account_for_the_whole_watershed(shed):
     shed.with_every_kind().settings["maps"] = {
         "mask": ["lake.gpkg", "slide.shp"],
@@ -275,6 +277,7 @@ def test_sites_are_not_taken_for_a_sample_of_the_land(shed, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["svm", "linear"])
+@pytest.mark.usefixtures("unrounded")
 def test_the_map_of_a_model_that_fits_no_mean_averages_the_measured_rates(shed, name):
     shed.pins["rate"] = np.random.default_rng(0).lognormal(1, 1.1, 30)
     shed.settings["models"]["use"] = [name]

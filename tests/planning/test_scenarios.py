@@ -13,6 +13,7 @@ from pipeline.core.errors import Problems
 from pipeline.core.runner import Runner
 from pipeline.factors.places import Places
 from pipeline.inputs.loading import load_inputs
+from pipeline.maps.blocks import MANTISSA_BITS
 from pipeline.maps.sampling import SampledCells
 from pipeline.planning.scenario_sentences import what_if
 from pipeline.planning.scenarios import paired_errors
@@ -111,6 +112,7 @@ def exact(tmp_path_factory):
     }
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("pipeline.export.documents.save", save_nothing)
+        patch.setattr("pipeline.maps.drawing.MapFile.bits", MANTISSA_BITS)
         shed.result = shed.run()
     return shed
 

@@ -74,6 +74,7 @@ def test_a_plane_without_streams_delivers_to_its_foot_and_has_no_blank(shed):
     assert ratio[:-1, 75] == pytest.approx(ratio_on_even_slope(rows, 139 - rows), rel=1e-3)
 
 
+@pytest.mark.usefixtures("unrounded")
 def test_a_valley_follows_the_closed_form_and_every_table_adds_up(shed, tmp_path):
     valley(shed, c={"factor": "rock", "lookup": {"bare": C, "wood": 0.01}})
     rock = [box(0, 0, 900, 1400), box(900, 0, 1500, 1400)]

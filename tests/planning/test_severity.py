@@ -19,6 +19,7 @@ def test_the_distribution_is_recovered_from_its_mean_and_interval(truth):
     assert table == pytest.approx(truth.cdf(truth.mean() + errors), abs=2e-3)
 
 
+@pytest.mark.usefixtures("unrounded")
 def test_expected_areas_are_the_grounds_where_mapped_ones_are_not(shed):
     rng = np.random.default_rng(0)
     truth = shed.heights / 100 + rng.normal(0, 1, shed.shape)

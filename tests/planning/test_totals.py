@@ -22,6 +22,7 @@ def test_the_sample_is_even_and_the_same_whatever_the_tiles():
     assert rows.ravel()[whole["cell"][50:]].mean() == pytest.approx(99.5, abs=4)
 
 
+@pytest.mark.usefixtures("unrounded")
 def test_zones_are_any_polygons_and_add_up_to_the_total(shed, monkeypatch):
     shapes = [box(0, 0, 700, 1400), box(700, 0, 1470, 1400), box(1470, 0, 1500, 1400)]
     write_layer(shed.folder / "villages.gpkg", shapes, name=["west", "east", "no pins"])
@@ -57,6 +58,7 @@ def test_unknown_shares_give_a_range_across_the_levels_and_no_figure(shed):
     assert "in tonnes, give factors.cover its shares" in result.report.read_text("utf-8")
 
 
+@pytest.mark.usefixtures("unrounded")
 def test_land_in_no_zone_is_in_the_total_but_is_never_the_worst(shed):
     shed.pins["rate"] -= 2 * (shed.pins["cover"] == "bare")  # The map then has skill.
     numbers = np.where(shed.heights > 1050, 0, 1 + (shed.heights > 950))

@@ -126,6 +126,7 @@ def test_what_cannot_be_routed_is_named(shed, settings, message):
         shed.load()
 
 
+@pytest.mark.usefixtures("unrounded")
 def test_a_run_from_nothing_but_a_dem_and_sites(shed, monkeypatch, tmp_path):
     calls, real = [], routing.route
     monkeypatch.setattr(routing, "route", lambda *given: calls.append(1) or real(*given))
@@ -176,6 +177,7 @@ def rusle(shed):
     return shed
 
 
+@pytest.mark.usefixtures("unrounded")
 def test_rusle_multiplies_its_terms(rusle):
     shed = rusle
     write_raster(shed.folder / "k.tif", np.where(ROWS < 70, 0.02, 0.04))
@@ -288,6 +290,7 @@ def test_flow_is_multiple_unless_d8_is_asked_for(shed):
     assert shed.cells("flow_area")[0, 1] == pytest.approx(100 * (1 + to_the_east))
 
 
+@pytest.mark.usefixtures("unrounded")
 def test_a_rerun_routes_only_if_the_heights_or_the_flow_changed(shed, monkeypatch):
     calls, real = [], routing.route
     monkeypatch.setattr(routing, "route", lambda *given: calls.append(1) or real(*given))
