@@ -119,7 +119,8 @@ def _draw(job: TileJob, folder: OutputFolder, runner: Runner) -> None:
         for encoded in runner.spread(job, list(grid.tiles(job.size))):
             for writer, tile in zip(writers, encoded, strict=True):
                 writer.add(tile)
-        list(runner.stream(_Writer.finish, writers, ahead=len(writers)))
+        for writer in writers:
+            writer.finish()
 
 
 class _Writer:
