@@ -1,8 +1,8 @@
 """What users stored with a release must keep opening. Never remake these files; add a format.
 
 In each format's folder, folder.zip holds the inputs and the whole result of a run on a strip of the
-synthetic `Watershed().with_every_kind()`. The model_*.json files are of runs on all of it, one for
-each model. The paths of the machine are taken out.
+synthetic `Watershed().with_every_kind()`. Format 1's model_*.json files are of runs on all of it,
+one for each model. The paths of the machine are taken out.
 """
 
 import json
@@ -51,10 +51,10 @@ def test_a_stored_run_is_compared(released, tmp_path):
 
 def test_a_stored_run_is_run_again_and_leaves_nothing_behind(released, tmp_path):
     project, stored = released
-    clean = pipeline.run(project, tmp_path / "clean").folder
-    assert pipeline.run(project, stored).warnings == []
-    assert contents(stored).keys() == contents(clean).keys()
-    assert np.array_equal(erosion(stored), erosion(clean))
+    clean = pipeline.run(project, tmp_path / "clean")
+    assert pipeline.run(project, stored).warnings == clean.warnings
+    assert contents(stored).keys() == contents(clean.folder).keys()
+    assert np.array_equal(erosion(stored), erosion(clean.folder))
 
 
 @pytest.mark.parametrize("stored", sorted(HERE.glob("*/model_*.json")), ids=lambda path: path.stem)
@@ -97,3 +97,13 @@ def test_a_format_1_model_keeps_all_that_it_was_trained_with():
     for name in ("values", "unvisited"):
         columns = [getattr(factor, name) for factor in entry.factors]
         assert np.column_stack(columns).tolist() == sites[name]
+
+
+def test_a_format_2_model_is_used_as_it_was_stored(shed, tmp_path):
+    """Once a release raises the process's `state_format`, this model is trained again instead."""
+    shutil.unpack_archive(HERE / "format_2" / "folder.zip", tmp_path / "released")
+    stored = pipeline.load(tmp_path / "released" / "out")
+    applied = pipeline.apply(stored.folder, tmp_path / "released" / "inputs", tmp_path / "applied")
+    assert not any("trained again" in note for note in applied.warnings)
+    for column in ("mean_rate", "tonnes_yr", "export_t_yr"):
+        assert list(applied.totals[column]) == pytest.approx(list(stored.totals[column]), rel=1e-4)

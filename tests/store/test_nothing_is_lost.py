@@ -22,7 +22,7 @@ from pipeline.cli import main
 from pipeline.export import documents
 from pipeline.maps.geotiff import GeoTiff
 documents.save = lambda sketch, credit, *paths: [path.touch() for path in paths]
-owner, name = {"drawing": (GeoTiff, "write"), "swapping": (pathlib.Path, "replace")}[sys.argv[1]]
+owner, name = {"drawing": (GeoTiff, "add"), "swapping": (pathlib.Path, "replace")}[sys.argv[1]]
 real, calls = getattr(owner, name), itertools.count(1)
 def pausing(*given):
     if next(calls) == int(sys.argv[2]):
