@@ -11,7 +11,6 @@ from pipeline.factors.site_table import Sites
 from pipeline.inputs.loading import Inputs
 from pipeline.maps.erosion_maps import (
     APPLICABILITY,
-    EROSION,
     EROSION_HIGH,
     EROSION_LOW,
     SURVEY_LEVEL_GROUP,
@@ -52,7 +51,7 @@ def summarise_map(
         area_km2=present["area_km2"],
         empty_km2=maps.empty_km2,
         zones=inputs.project.zones if inputs.zones else None,
-        mean_rate=means[EROSION],
+        mean_rate=present["mean_rate"],
         mean_bounds=(means[EROSION_LOW], means[EROSION_HIGH]),
         rusle_mean=means.get(RUSLE),
         share_applicable=means[APPLICABILITY],

@@ -125,7 +125,7 @@ def test_every_released_format_loads(archive, tmp_path):
         at_sites = raster.sample(result.sites.get_coordinates().to_numpy())
         found = result.predict(result.sites)["rate"].fillna(raster.nodata)
         assert list(found) == [value for (value,) in at_sites]
-    assert result.totals["mean_rate"][0] == pytest.approx(mean_rate, rel=1e-5)
+    assert result.totals["mean_rate"][0] == pytest.approx(mean_rate, rel=1e-3)  # as the manual says
     assert result.zones["area_km2"].sum() == pytest.approx(result.totals["area_km2"][0])
     assert all(len(result.table(name).columns) > 1 for name in result.table_names)
     assert "<img" in result._repr_html_()

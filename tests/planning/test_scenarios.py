@@ -164,6 +164,7 @@ def test_beyond_the_sites_only_rusle_answers(exact):
     assert report.count("association") == 1
 
 
+@pytest.mark.usefixtures("unrounded")
 def test_apply_gives_the_same_with_any_tile_size(exact, shed, monkeypatch):
     monkeypatch.setattr("pipeline.maps.tiles.TILE_SIZE", 64)
     pipeline.apply(exact.out, exact.folder / "project.toml", out=shed.out)

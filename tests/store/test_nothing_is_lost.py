@@ -17,7 +17,8 @@ from tests.builders import FirstRun, Watershed, command, contents, read_raster
 posix = pytest.mark.skipif(os.name == "nt", reason="uses POSIX signals and limits")
 # The real command, which stops at a chosen call and waits there to be sent a signal.
 PAUSING = """
-import itertools, pathlib, sys, time
+import itertools, pathlib, signal, sys, time
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts with it ignored.
 from pipeline.cli import main
 from pipeline.export import documents
 from pipeline.maps.geotiff import GeoTiff

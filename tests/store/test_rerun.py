@@ -228,6 +228,7 @@ def test_another_dem_is_mapped_beside_the_first(shed, tmp_path, monkeypatch):
         ("m", 0.3048, {}, "ft", None),
     ],
 )
+@pytest.mark.usefixtures("unrounded")
 def test_the_old_dems_settings_never_misread_the_new_one(
     shed, old_unit, metres, written, asked, error
 ):
