@@ -12,13 +12,13 @@ set PYTHONPATH=
 rem This path is short, is not copied to OneDrive, and outlasts the downloaded folder.
 set "ENVIRONMENT=%LOCALAPPDATA%\rillmap"
 set "PYTHON=%ENVIRONMENT%\Scripts\python.exe"
-set "SUITS=import sys; sys.exit(sys.version_info.minor not in range(11, 16) or 'AMD64' not in sys.version)"
+set "SUITS=import sys; sys.exit(sys.version_info[:2] != (3, 15) or 'AMD64' not in sys.version)"
 
 echo Step 1 of 4: looking for Python.
 "%PYTHON%" -c "%SUITS%" >nul 2>&1
 if "%errorlevel%"=="0" goto install
 set FOUND=
-for %%P in ("py -3" "python" "py -3.15" "py -3.14" "py -3.13" "py -3.12" "py -3.11") do call :try %%P
+for %%P in ("py -3.15" "python") do call :try %%P
 if not defined FOUND goto no_python
 call %FOUND% -m venv --clear "%ENVIRONMENT%"
 if not "%errorlevel%"=="0" goto not_installed
@@ -56,7 +56,7 @@ goto failed
 
 :no_python
 echo.
-echo rillmap needs Python 3.11 to 3.15, 64-bit, and none was found.
+echo rillmap needs Python 3.15, 64-bit, and none was found.
 echo Install it from https://www.python.org/downloads/windows/ and double-click this file again.
 goto failed
 

@@ -2,7 +2,7 @@
 
 python .ci/wheel_check.py   installs a built wheel, and its dependencies from wheels alone
     --git      installs from this clone's git URL instead
-    --floors   takes the oldest release of each dependency that pyproject.toml allows (Python 3.11)
+    --floors   takes the oldest release of each dependency that pyproject.toml allows
 """
 
 import os

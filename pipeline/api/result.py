@@ -7,21 +7,32 @@ import json
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING, Any, Generic
+from typing import Any
+
+lazy import geopandas
+lazy import rasterio
+lazy from geopandas import GeoDataFrame
+lazy from pandas import DataFrame
+lazy from rasterio.io import DatasetReader
 
 from pipeline.core.errors import InputError, listed
 from pipeline.planning.sentences import rounded, span
 from pipeline.store.folder import open_result
 from pipeline.store.moves import is_inside
-from pipeline.store.record import ComparisonRecord, PlanRecord, Record, RecordFile, Rerun, RunRecord
+from pipeline.store.record import (
+    BaseRecord,
+    ComparisonRecord,
+    PlanRecord,
+    RecordFile,
+    Rerun,
+    RunRecord,
+)
+lazy from pipeline.api.notebook import FIGURE, summary_html
+lazy from pipeline.api.predict import MAPS, values_at
+lazy from pipeline.api.tables import recorded_totals, typed_table
 
-if TYPE_CHECKING:
-    from geopandas import GeoDataFrame
-    from pandas import DataFrame
-    from rasterio.io import DatasetReader
 
-
-class Result(Generic[Record]):
+class Result[Record: BaseRecord]:
     """An output folder: what was found, and its tables and maps."""
 
     def __init__(self, folder: Path, file: RecordFile[Record], unchanged: bool = False) -> None:
@@ -65,18 +76,14 @@ class Result(Generic[Record]):
         """The names that `map` takes."""
         return list(self._named(".tif"))
 
-    def table(self, name: str) -> "DataFrame":
+    def table(self, name: str) -> DataFrame:
         """Read one of the tables, such as "zones"."""
-        from pipeline.api.tables import typed_table
-
         path = self._find(name, self._named(".csv"), "table")
         layer = f"{name}.gpkg"
         return typed_table(path, self._path(layer) if self._has(layer) else None)
 
-    def map(self, name: str) -> "DatasetReader":
+    def map(self, name: str) -> DatasetReader:
         """Open one of the maps, such as "erosion", or a factor. Close it before a rerun."""
-        import rasterio
-
         return rasterio.open(self._find(name, self._named(".tif"), "map"))
 
     def _named(self, suffix: str) -> dict[str, str]:
@@ -125,8 +132,6 @@ class RunResult(Result[RunRecord]):
 
     def _repr_html_(self) -> str:
         """What a notebook shows."""
-        from pipeline.api.notebook import FIGURE, summary_html
-
         try:
             figure = self._path(FIGURE)
         except InputError:
@@ -134,10 +139,8 @@ class RunResult(Result[RunRecord]):
         return summary_html(self.summary, self.warnings, self.report, figure)
 
     @cached_property
-    def sites(self) -> "GeoDataFrame":
+    def sites(self) -> GeoDataFrame:
         """The pin sites that were used, with their rates, factors and predictions."""
-        import geopandas
-
         if not self._has("sites.gpkg"):
             raise InputError(
                 f"{self.folder}: was mapped with an earlier model, so it has no sites of its own. "
@@ -146,28 +149,24 @@ class RunResult(Result[RunRecord]):
         return geopandas.read_file(self._path("sites.gpkg"))
 
     @cached_property
-    def totals(self) -> "DataFrame":
+    def totals(self) -> DataFrame:
         """The watershed's mean rate and tonnes, at present and under each scenario."""
-        from pipeline.api.tables import recorded_totals
-
         if self._has("tables/totals.csv"):
             return self.table("totals")
         return recorded_totals(self.summary.map)
 
     @cached_property
-    def zones(self) -> "DataFrame":
+    def zones(self) -> DataFrame:
         """Each zone's mean rate and tonnes."""
         return self.table("zones")
 
     @cached_property
-    def validation(self) -> "DataFrame":
+    def validation(self) -> DataFrame:
         """Each model's errors at sites that it never saw."""
         return self.table("validation")
 
-    def predict(self, points: "GeoDataFrame") -> "DataFrame":
+    def predict(self, points: GeoDataFrame) -> DataFrame:
         """Return the `rate, low, high, applicable` of the map's cell under each point."""
-        from pipeline.api.predict import MAPS, values_at
-
         paths = {column: self._path(name) for column, name in MAPS.items()}
         return values_at(points, paths, self.summary.grid.crs)
 

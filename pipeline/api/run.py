@@ -10,6 +10,8 @@ from pipeline.store.default_folder import default_folder
 from pipeline.store.folder import is_settled
 from pipeline.store.provenance import ProjectLike, is_current, request_of
 from pipeline.store.record import read_record
+lazy from pipeline.core.cluster import Cluster
+lazy from pipeline.workflow import run_stages
 
 
 def run(
@@ -37,10 +39,7 @@ def run(
         and is_current(earlier, request, folder)
     ):
         return RunResult(folder, earlier, unchanged=True)
-    # Only now, since loading the libraries takes longer than all of the above.
-    from pipeline.core.cluster import Cluster
-    from pipeline.workflow import run_stages
-
+    # The libraries load only here, which takes longer than all of the above.
     with ExitStack() as stack:
         remote = stack.enter_context(Cluster(scheduler)).map if scheduler else None
         runner = stack.enter_context(Runner(jobs, progress, remote))

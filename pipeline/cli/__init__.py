@@ -17,6 +17,11 @@ import pipeline
 from pipeline.api import DEFAULT_PROJECT
 from pipeline.core.errors import InputError
 from pipeline.core.names import for_terminal
+lazy from pipeline.cli import display
+lazy from pipeline.cli.plugin import install, write_zip
+lazy from pipeline.cli.qgis_profiles import active_profiles
+lazy from pipeline.cli.supervised import Supervisor
+lazy from pipeline.inputs.loading import LoadFailed
 
 PATH = click.Path(path_type=Path)
 project_argument = click.argument("project", type=PATH, default=DEFAULT_PROJECT)
@@ -91,12 +96,8 @@ def _with_progress(function: Callable[..., Any], options: dict[str, Any]) -> Any
     """Call a function that writes a result, and show its progress to a person or a program."""
     context = click.get_current_context()
     if not context.find_root().params["supervised"]:
-        from pipeline.cli import display
-
         with display.progress() as progress:
             return function(**options, progress=progress)
-
-    from pipeline.cli.supervised import Supervisor
 
     if options["out"] is None:
         raise click.UsageError("--supervised needs --out.")
@@ -116,8 +117,6 @@ def _with_progress(function: Callable[..., Any], options: dict[str, Any]) -> Any
 @click.option("--scheduler", metavar="ADDRESS", help="Draw the maps on this Dask cluster.")
 def run(**options: Any) -> None:
     """Derive the factors, compare the models and write the maps."""
-    from pipeline.cli import display
-
     display.mapped(_with_progress(pipeline.run, options))
 
 
@@ -130,8 +129,6 @@ def run(**options: Any) -> None:
 @jobs_option
 def apply(**options: Any) -> None:
     """Map with an earlier run's model, without retraining."""
-    from pipeline.cli import display
-
     display.mapped(_with_progress(pipeline.apply, options))
 
 
@@ -144,8 +141,6 @@ def apply(**options: Any) -> None:
 @jobs_option
 def plan(**options: Any) -> None:
     """Propose where to set pins, before any are measured."""
-    from pipeline.cli import display
-
     display.planned(_with_progress(pipeline.plan, options))
 
 
@@ -156,8 +151,6 @@ def plan(**options: Any) -> None:
 @jobs_option
 def compare(**options: Any) -> None:
     """Show what changed from RUN_A to RUN_B."""
-    from pipeline.cli import display
-
     display.compared(_with_progress(pipeline.compare, options))
 
 
@@ -166,8 +159,6 @@ def compare(**options: Any) -> None:
 @click.option("--cell", type=float, default=30, metavar="METRES", help="Default: 30. Full: 10.")
 def demo(folder: Path, cell: float) -> None:
     """Write the synthetic example watershed and its project.toml."""
-    from pipeline.cli import display
-
     with display.progress() as progress:
         progress("Writing the synthetic watershed", 0, 0)
         project = pipeline.demo(folder, cell)
@@ -192,9 +183,6 @@ def init(folder: Path) -> None:
 @z_unit_option
 def check(**options: Any) -> None:
     """Read every input and list every problem. It fits and writes nothing."""
-    from pipeline.cli import display
-    from pipeline.inputs.loading import LoadFailed
-
     try:
         checked = pipeline.check(**options)
     except LoadFailed as failure:
@@ -208,9 +196,6 @@ def check(**options: Any) -> None:
 @click.option("--zip", "zip_file", type=PATH, metavar="FILE", help="Write it to this ZIP file.")
 def plugin(zip_file: Path | None) -> None:
     """Install the QGIS plugin, already pointing at this rillmap."""
-    from pipeline.cli.plugin import install, write_zip
-    from pipeline.cli.qgis_profiles import active_profiles
-
     if zip_file:
         write_zip(zip_file)
         click.echo(f"Wrote {zip_file}")

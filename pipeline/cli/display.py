@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import Console
@@ -19,11 +18,9 @@ from pipeline.core.runner import Progress
 from pipeline.core.titles import in_words
 from pipeline.models import model_title
 from pipeline.planning.headlines import headlines
-
-if TYPE_CHECKING:
-    from pipeline.api.result import ComparisonResult, PlanResult, RunResult
-    from pipeline.formats.summary import Summary
-    from pipeline.store.record import RunRecord, Scores
+lazy from pipeline.api.result import ComparisonResult, PlanResult, RunResult
+lazy from pipeline.formats.summary import Summary
+lazy from pipeline.store.record import RunRecord, Scores
 
 KINDS = {"*.tif": "map", "trials_*.npz": "model validation", "*.png": "figure"}
 MOST_NOTES = 3  # after a run. `check` and the report give them all.
@@ -57,7 +54,7 @@ def _say(lines: Iterable[str]) -> None:
         _console().print(for_terminal(line), soft_wrap=True)
 
 
-def understood(summaries: Iterable["Summary"], warnings: Iterable[str]) -> None:
+def understood(summaries: Iterable[Summary], warnings: Iterable[str]) -> None:
     for found in summaries:
         cover = "" if found.cover is None else f"covers {found.cover:.0%} of the watershed"
         details = "; ".join(filter(None, (found.count, found.values, cover)))
@@ -65,7 +62,7 @@ def understood(summaries: Iterable["Summary"], warnings: Iterable[str]) -> None:
     _say(["", *(f"Note: {warning}" for warning in warnings)])
 
 
-def mapped(result: "RunResult") -> None:
+def mapped(result: RunResult) -> None:
     """Show the decision first, then the models' scores, and last the notes and the files."""
     run = result.summary
     _say(["", run.title, *headlines(run), ""])
@@ -81,14 +78,14 @@ def mapped(result: "RunResult") -> None:
     _places(result.folder, {"Report": "report.html", "QGIS": "erosion.qgz", "Maps": "maps"})
 
 
-def _drawn_by(run: "RunRecord") -> str:
+def _drawn_by(run: RunRecord) -> str:
     sentence = f"The map's model: {model_title(run.map.model)}"
     if run.map.surveyed:
         sentence += f", without knowing {listed(map(in_words, run.map.surveyed))}"
     return f"{sentence}."
 
 
-def planned(result: "PlanResult") -> None:
+def planned(result: PlanResult) -> None:
     plan = result.summary
     _say(f"Note: {warning}" for warning in result.warnings)
     beside = f", beside the {plan.placed:,} in [pins]" if plan.placed else ""
@@ -103,13 +100,13 @@ def planned(result: "PlanResult") -> None:
     _places(result.folder, {label: name for label, name in places.items() if name in files})
 
 
-def compared(result: "ComparisonResult") -> None:
+def compared(result: ComparisonResult) -> None:
     _say(result.summary.sentences)
     _say(f"Note: {warning}" for warning in result.warnings)
     _places(result.folder, {"Report": "report.html", "QGIS": "comparison.qgz"})
 
 
-def _reuse(result: "RunResult") -> Iterator[str]:
+def _reuse(result: RunResult) -> Iterator[str]:
     rerun = result.rerun
     if result.unchanged:
         yield "Nothing has changed since the last run, so all of it is reused."
@@ -127,7 +124,7 @@ def _counts(names: list[str]) -> list[str]:
     return [counted(count, kind) for kind, count in kinds.items()]
 
 
-def _scores(scores: dict[str, "Scores"]) -> Table:
+def _scores(scores: dict[str, Scores]) -> Table:
     table = Table("Model", box=box.SIMPLE_HEAD)
     for heading in ("RMSE", "MAE", "NSE"):
         table.add_column(heading, justify="right")

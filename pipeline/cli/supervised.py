@@ -7,13 +7,11 @@ import json
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import Any, TextIO
 
 from pipeline.core.runner import SAVING
 from pipeline.store.record import read_record
-
-if TYPE_CHECKING:
-    from pipeline.api.result import Result
+lazy from pipeline.api.result import Result
 
 # The fraction of a command that is done when each stage ends, roughly as in a default run.
 STAGE_ENDS = {
@@ -68,7 +66,7 @@ class Supervisor:
         if stage == SAVING and done == 0:
             self._ask_to_replace()
 
-    def finished(self, result: "Result[Any]") -> None:
+    def finished(self, result: Result[Any]) -> None:
         """Say what to open. The project has another name if the user has saved over the last."""
         names = result.file.manifest.files
         report = result.report.name

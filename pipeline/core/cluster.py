@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from typing import Any
 
+lazy from distributed import Client, KilledWorker
+
 from pipeline.core.errors import InputError
 from pipeline.core.runner import in_order
 from pipeline.core.versions import code_digest
@@ -16,19 +18,17 @@ WAIT_SECONDS = 15
 class Cluster:
     def __init__(self, address: str) -> None:
         try:
-            from distributed import Client
+            self.client = Client(address, timeout=WAIT_SECONDS, set_as_default=False)
         except ImportError:
             raise InputError(
                 '--scheduler: needs Dask. Install it with: pip install ".[cluster]"'
             ) from None
-        try:
-            self.client = Client(address, timeout=WAIT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(
                 f"--scheduler: no Dask scheduler answers at {address} ({error})."
             ) from error
 
-    def __enter__(self) -> "Cluster":
+    def __enter__(self) -> Cluster:
         try:
             self.client.wait_for_workers(1, WAIT_SECONDS)
         except TimeoutError:
@@ -43,8 +43,6 @@ class Cluster:
 
     def map(self, function: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
         """Results in order. Whatever a lost worker held is computed again by the others."""
-        from distributed import KilledWorker
-
         with warnings.catch_warnings(action="ignore"):  # Dask advises against large tasks.
             # A task, not scattered data, which would be lost with the worker that holds it.
             shared = self.client.submit(_unpack, pickle.dumps(function), code_digest(), pure=False)

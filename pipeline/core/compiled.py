@@ -8,11 +8,10 @@ compile far sooner, so their callers pass in scratch arrays.
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "fastmath": {"contract"},
@@ -21,7 +20,7 @@ OPTIONS: dict[str, Any] = {
 }
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first use. Sums keep their written order, so no value depends on a tile."""
     compiled = numba.njit(nogil=True, **OPTIONS)(function)
     with suppress(RuntimeError):  # Where no folder is writable, each run compiles anew.
@@ -29,7 +28,7 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
-def inner(function: Function) -> Function:
+def inner[Function: Callable[..., Any]](function: Function) -> Function:
     """A part that only kernels call, which saves compiling a way in from Python."""
     options: dict[str, Any] = OPTIONS | {"no_cpython_wrapper": True}
     return cast(Function, numba.njit(**options)(function))

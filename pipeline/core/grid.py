@@ -63,22 +63,22 @@ class Grid:
         west, _, _, north = self.bounds
         return Affine(self.cell_x, 0, west, 0, -self.cell_y, north)
 
-    def padded(self, cells: int) -> "Grid":
+    def padded(self, cells: int) -> Grid:
         return self.window(
             self.col - cells, self.row - cells, self.width + 2 * cells, self.height + 2 * cells
         )
 
-    def window(self, col: int, row: int, width: int, height: int) -> "Grid":
+    def window(self, col: int, row: int, width: int, height: int) -> Grid:
         return replace(self, col=col, row=row, width=width, height=height)
 
-    def cell_at(self, x: float, y: float) -> "Grid":
+    def cell_at(self, x: float, y: float) -> Grid:
         """The one cell that holds a point. A point on an edge belongs east and south of it."""
         # Rounding keeps a point on an edge there after a trip through another CRS.
         col = math.floor(round((x - self.origin_x) / self.cell_x, 4))
         row = math.floor(round((self.origin_y - y) / self.cell_y, 4))
         return self.window(col, row, 1, 1)
 
-    def cropped(self, bounds: Bounds) -> "Grid":
+    def cropped(self, bounds: Bounds) -> Grid:
         """The part of this window that covers `bounds`; it has no cells if they do not meet."""
         west, south, east, north = bounds
         first = self.cell_at(west, north)
@@ -88,20 +88,20 @@ class Grid:
             self.window(first.col, first.row, end_col - first.col, end_row - first.row)
         )
 
-    def overlap(self, other: "Grid") -> "Grid":
+    def overlap(self, other: Grid) -> Grid:
         col = max(self.col, other.col)
         row = max(self.row, other.row)
         width = min(self.col + self.width, other.col + other.width) - col
         height = min(self.row + self.height, other.row + other.height) - row
         return self.window(col, row, max(width, 0), max(height, 0))
 
-    def slices(self, part: "Grid") -> tuple[slice, slice]:
+    def slices(self, part: Grid) -> tuple[slice, slice]:
         """Where `part` lies in an array of this window."""
         row = part.row - self.row
         col = part.col - self.col
         return slice(row, row + part.height), slice(col, col + part.width)
 
-    def tiles(self, size: int) -> Iterator["Grid"]:
+    def tiles(self, size: int) -> Iterator[Grid]:
         """Row by row, from the north-west corner."""
         for row in range(self.row, self.row + self.height, size):
             for col in range(self.col, self.col + self.width, size):

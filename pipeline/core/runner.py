@@ -6,13 +6,11 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 from weakref import WeakSet
 
 from pipeline.core.errors import InputError
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 Progress = Callable[[str, int, int], None]  # stage, steps done, steps in all (0 if unknown)
 Mapper = Callable[[Callable[[Any], Any], Sequence[Any]], Iterator[Any]]
 
@@ -28,7 +26,7 @@ class Runner:
     ) -> None:
         if jobs is not None and jobs < 1:
             raise InputError(f"jobs: found {jobs}, but it must be 1 or more.")
-        self.jobs = jobs or _cores()
+        self.jobs = jobs or os.process_cpu_count() or 1
         self.seconds: dict[str, float] = {}
         self._progress = progress or (lambda stage, done, total: None)
         self._stage = ""
@@ -36,7 +34,7 @@ class Runner:
         self._pool = ThreadPoolExecutor(self.jobs)
         self._submitted: WeakSet[Future[Any]] = WeakSet()
 
-    def __enter__(self) -> "Runner":
+    def __enter__(self) -> Runner:
         return self
 
     def __exit__(self, *error: object) -> None:
@@ -55,30 +53,34 @@ class Runner:
         self._progress(name, 1, 1)
         self.seconds[name] = round(time.perf_counter() - start, 3)
 
-    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    def map[Item, Result](
+        self, function: Callable[[Item], Result], items: Sequence[Item]
+    ) -> Iterator[Result]:
         """Results in order, computed on all threads."""
         # A short list goes in whole, so that one slow item cannot keep the other threads idle.
         ahead = len(items) if len(items) <= 8 else self.jobs + 1
         return self.track(self.stream(function, items, ahead), len(items))
 
-    def stream(
+    def stream[Item, Result](
         self, function: Callable[[Item], Result], items: Iterable[Item], ahead: int
     ) -> Iterator[Result]:
         return in_order((self.start(function, item) for item in items), ahead)
 
-    def start(self, function: Callable[..., Result], *arguments: object) -> Future[Result]:
+    def start[Result](self, function: Callable[..., Result], *arguments: object) -> Future[Result]:
         """Begin one job beside the others. Take its result within the stage, which ends it."""
         future = self._pool.submit(function, *arguments)
         self._submitted.add(future)
         return future
 
-    def spread(self, function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    def spread[Item, Result](
+        self, function: Callable[[Item], Result], items: Sequence[Item]
+    ) -> Iterator[Result]:
         """As `map`, but on the cluster where there is one."""
         if self._remote is None:
             return self.map(function, items)
         return self.track(self._remote(function, items), len(items))
 
-    def track(self, steps: Iterable[Item], total: int) -> Iterator[Item]:
+    def track[Item](self, steps: Iterable[Item], total: int) -> Iterator[Item]:
         for done, step in enumerate(steps):
             self._progress(self._stage, done, total)
             yield step
@@ -93,9 +95,3 @@ def in_order(futures: Iterable[Any], ahead: int) -> Iterator[Any]:
             yield waiting.popleft().result()
     while waiting:
         yield waiting.popleft().result()
-
-
-def _cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1

@@ -5,6 +5,7 @@ import platform
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+lazy from importlib.metadata import PackageNotFoundError, version
 
 VERSION = "0.2.0"
 LIBRARIES = (
@@ -15,11 +16,9 @@ LIBRARIES = (
 
 @cache
 def versions() -> dict[str, str]:
-    from importlib.metadata import PackageNotFoundError, version
-
     found = {"rillmap": VERSION, "python": platform.python_version()}
     for name in LIBRARIES.split():
-        with suppress(PackageNotFoundError):  # fiona is installed only where it has wheels.
+        with suppress(PackageNotFoundError):  # fiona is optional.
             found[name] = version(name)
     return found
 

@@ -18,6 +18,7 @@ from pipeline.models.trained.predictor import Predictor
 from pipeline.models.trained.recipe import model_rows
 from pipeline.store.cache import Arrays, Cache
 from pipeline.store.record import Driver
+lazy from pipeline.models.gp.averages import Averages
 
 QUANTILES = np.linspace(0.05, 0.95, 10)  # of the sites' values, at which a curve is evaluated
 MOST_CLASSES = 20  # Only the commonest classes of a factor get an effect.
@@ -127,8 +128,6 @@ def _values_to_try(sites: Sites, index: int) -> tuple[np.ndarray, np.ndarray]:
 
 def _evaluate_all(predictor: Predictor, ties: dict[int, list[int]], runner: Runner) -> Arrays:
     """Return each column's rate, low and high as `curves_<column>`, and `support_<column>`."""
-    from pipeline.models.gp.averages import Averages  # It loads scikit-learn, which is slow.
-
     # Predicting fills a model's caches, which would change the key by which maps are reused.
     predictor = deepcopy(predictor)
     sites = predictor.sites

@@ -28,7 +28,7 @@ class Residuals:
     values: np.ndarray
 
     @classmethod
-    def of(cls, sites: Sites, by_site: np.ndarray) -> "Residuals":
+    def of(cls, sites: Sites, by_site: np.ndarray) -> Residuals:
         """Average the sites' residuals by spot, since repeats at one place always look alike."""
         table = pd.DataFrame(np.column_stack([sites.xy, by_site]), columns=["x", "y", "residual"])
         means = table.groupby(sites.spot).mean()

@@ -1,6 +1,7 @@
 """The papers' rank tests, with the choices that R's wilcox.test makes."""
 
 import numpy as np
+lazy from scipy.stats import mannwhitneyu, wilcoxon
 
 EXACT_BELOW = 50  # Larger samples, and those with ties, take the normal approximation.
 
@@ -10,8 +11,6 @@ def signed_rank_p(differences: np.ndarray) -> np.ndarray:
 
     A row of zeros gives NaN.
     """
-    from scipy.stats import wilcoxon  # It is slow to import.
-
     row_count, sample_size = differences.shape
     sizes = np.sort(np.abs(differences), axis=1)
     no_ties_or_zeros = (np.diff(sizes, axis=1, prepend=0) > 0).all(axis=1)
@@ -29,8 +28,6 @@ def signed_rank_p(differences: np.ndarray) -> np.ndarray:
 
 def rank_sum_p(first: np.ndarray, second: np.ndarray) -> float:
     """Return the two-sided p-value of the Mann-Whitney test on two samples."""
-    from scipy.stats import mannwhitneyu  # It is slow to import.
-
     pooled = np.append(first, second)
     no_ties = len(np.unique(pooled)) == len(pooled)
     is_small = max(len(first), len(second)) < EXACT_BELOW

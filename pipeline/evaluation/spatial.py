@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, ward
 from scipy.spatial import KDTree
+lazy from scipy.stats import wasserstein_distance
 
 from pipeline.evaluation.splits import Split, as_splits
 
@@ -17,8 +18,6 @@ def spatial_folds(xy: np.ndarray, spot: np.ndarray, cells: np.ndarray) -> list[S
     `xy` and `cells` are the coordinates of the sites and of the map's cells. Sites with the same
     `spot` number stay in one fold.
     """
-    from scipy.stats import wasserstein_distance  # It is slow to import.
-
     _, first_sites = np.unique(spot, return_index=True)
     places = xy[first_sites]
     step = max(1, len(cells) // CELLS)

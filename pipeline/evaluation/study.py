@@ -33,7 +33,7 @@ class Study:
     unseen: dict[str, np.ndarray]  # each model's prediction of each site, by fits without it
     residuals: np.ndarray  # each site's measured rate less the map's, by fits without it
     tables: dict[str, pd.DataFrame]  # to be written, by file name
-    tree: "Node | None"
+    tree: Node | None
     findings: Findings
     training: TrainingSet  # of the map's model
     calibration: Calibration
@@ -125,7 +125,7 @@ def _papers_tables(project: Project, sites: Sites, trials: Trials) -> dict[str, 
     return tables
 
 
-def _papers_tree(project: Project, sites: Sites) -> "Node | None":
+def _papers_tree(project: Project, sites: Sites) -> Node | None:
     if "tree" not in project.models.use:
         return None
     return (

@@ -39,7 +39,7 @@ class Calibration:
         trials: ModelTrials,
         importance: dict[str, float],
         cautions: list[Caution],
-    ) -> "Calibration":
+    ) -> Calibration:
         return cls(
             near=trials.held_out(splits, "repeated"),
             far=trials.held_out(splits, "spatial"),

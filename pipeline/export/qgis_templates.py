@@ -8,6 +8,7 @@ from itertools import pairwise
 import jinja2
 import numpy as np
 from markupsafe import Markup
+lazy from matplotlib.ticker import MaxNLocator
 
 from pipeline.export.styles import Ramp, RasterStyle, VectorStyle
 from pipeline.export.templating import template_environment
@@ -88,8 +89,6 @@ def _steps(ramp: Ramp) -> list[tuple[float, float, str, str]]:
 
 def _class_breaks(ramp: Ramp) -> list[float]:
     """Return round numbers between the ramp's limits."""
-    from matplotlib.ticker import MaxNLocator  # It is slow to import.
-
     low, high = ramp.limits
     ticks = MaxNLocator(8, steps=[1, 2, 5, 10]).tick_values(low, high)
     rounded = [round(float(tick), _decimals(ramp)) for tick in ticks]

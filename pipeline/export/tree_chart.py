@@ -1,7 +1,6 @@
 """The decision tree, in the user's own words."""
 
 import textwrap
-from typing import TYPE_CHECKING
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -10,16 +9,14 @@ from pipeline.core.errors import counted
 from pipeline.core.rounding import significant
 from pipeline.export.canvas import FAINT, WIDTH, add_axes, new_figure
 from pipeline.export.styles import Ramp
-
-if TYPE_CHECKING:
-    from pipeline.models.tree import Node
+lazy from pipeline.models.tree import Node
 
 LEVEL_INCHES = 0.95
 LEAF_INCHES = 0.8
 BOX = {"boxstyle": "round,pad=0.4", "fc": "white", "ec": FAINT, "lw": 0.8}
 
 
-def tree_chart(root: "Node", rates: Ramp) -> Figure:
+def tree_chart(root: Node, rates: Ramp) -> Figure:
     """Draw the tree from the top down, with each leaf edged in the colour of its rate."""
     leaves = _leaf_count(root)
     depth = _depth(root)
@@ -35,20 +32,20 @@ def tree_chart(root: "Node", rates: Ramp) -> Figure:
     return figure
 
 
-def _leaf_count(node: "Node") -> int:
+def _leaf_count(node: Node) -> int:
     if node.left is None or node.right is None:
         return 1
     return _leaf_count(node.left) + _leaf_count(node.right)
 
 
-def _depth(node: "Node") -> int:
+def _depth(node: Node) -> int:
     """Return the most questions on the way from this node to a leaf."""
     if node.left is None or node.right is None:
         return 0
     return 1 + max(_depth(node.left), _depth(node.right))
 
 
-def _draw_branch(axes: Axes, node: "Node", first_column: int, level: int, rates: Ramp) -> float:
+def _draw_branch(axes: Axes, node: Node, first_column: int, level: int, rates: Ramp) -> float:
     """Draw a node and all below it, and return the x of its own box."""
     if node.left is None or node.right is None:
         x = first_column + 0.5
@@ -66,7 +63,7 @@ def _draw_branch(axes: Axes, node: "Node", first_column: int, level: int, rates:
     return x
 
 
-def _draw_leaf(axes: Axes, leaf: "Node", x: float, level: int, rates: Ramp) -> None:
+def _draw_leaf(axes: Axes, leaf: Node, x: float, level: int, rates: Ramp) -> None:
     rounded = significant(leaf.mean, 3)
     text = f"{rounded:g} {rates.unit}\n{counted(leaf.count, 'site')}"
     box = BOX | {"ec": rates.colour_at(leaf.mean), "lw": 2.5}

@@ -10,6 +10,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import shapely
+lazy import fiona
+lazy import pyogrio.raw
 
 FIELD_TYPES = {"b": int, "i": int, "u": int, "f": float}  # By dtype kind. The others are text.
 UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
@@ -52,15 +54,13 @@ def write_layer(
     geometry_type, shapes = _of_one_type(geometry)
     options = {"FID": id_name, "GEOMETRY_NAME": geometry_name}
     layer = _Layer(path.stem, crs, geometry_type, shapes, fields, options)
-    # fiona is installed only where it has wheels.
+    # fiona is optional, since it has no wheels for this Python yet.
     encode = _encode_with_fiona if find_spec("fiona") else _encode_with_pyogrio
     # It is built in memory, because GDAL can swallow a failed write.
     path.write_bytes(encode(layer))
 
 
 def _encode_with_fiona(layer: _Layer) -> bytes:
-    import fiona
-
     types = {field.name: field.type.__name__ for field in layer.fields}
     rows = zip(layer.shapes, *(field.cells for field in layer.fields), strict=True)
     features = (
@@ -84,8 +84,6 @@ def _encode_with_fiona(layer: _Layer) -> bytes:
 
 
 def _encode_with_pyogrio(layer: _Layer) -> bytes:
-    import pyogrio.raw
-
     # An array of text would give its field a fixed width, and could not hold None.
     dtypes = {int: np.int64, float: np.float64, str: object}
     memory = io.BytesIO()

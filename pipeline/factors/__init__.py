@@ -1,10 +1,8 @@
 """The kinds of factor. A kind's file is imported only when a project uses it."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from pipeline.factors.kind import FactorSettings
+lazy from pipeline.factors.kind import FactorSettings
 
 # The module and the class of each kind.
 KINDS = {
@@ -27,7 +25,7 @@ KINDS = {
 }
 
 
-def settings_of(kind: str) -> "type[FactorSettings]":
+def settings_of(kind: str) -> type[FactorSettings]:
     """Return the class whose fields are the keys of this kind of factor."""
     module, name = KINDS[kind].split(".")
     return getattr(import_module(f"{__name__}.{module}"), name)

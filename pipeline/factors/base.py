@@ -56,6 +56,6 @@ class Factor:
             return np.asarray(self.surveyed, float)
         return np.array([self.at(site).item() for site in sites], float)
 
-    def without_description(self) -> "Factor":
+    def without_description(self) -> Factor:
         """Return the factor alone, so that a changed note cannot make a rerun draw it again."""
         return replace(self, extremes=(), summaries=(), notes=(), derived=())

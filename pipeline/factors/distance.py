@@ -35,7 +35,7 @@ class DistanceTo:
     unit_m: float  # metres in one unit of the CRS
 
     @classmethod
-    def of(cls, geometry: np.ndarray, unit_m: float) -> "DistanceTo":
+    def of(cls, geometry: np.ndarray, unit_m: float) -> DistanceTo:
         """Prepare the distance to any mixture of points, lines and polygons."""
         areas = geometry[shapely.get_dimensions(geometry) == 2]
         polygons = Polygons.of(areas) if len(areas) else None

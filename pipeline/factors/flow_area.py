@@ -22,7 +22,7 @@ class ContributingArea:
     fed_from_beyond: Fingerprinted  # the cells that water from beyond the DEM may reach
 
     @classmethod
-    def of(cls, drainage: Drainage) -> "ContributingArea":
+    def of(cls, drainage: Drainage) -> ContributingArea:
         """Take the areas from the routing, which runs now if it has not yet."""
         routing = drainage.routing
         return cls(

@@ -6,6 +6,8 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from pipeline.factors.kind import FactorSettings
 from pipeline.formats.sources import Source, as_list
+lazy from pipeline.factors.polygons import PolygonLayer
+lazy from pipeline.factors.raster import RasterLayer
 
 
 class LayerSource(Source):
@@ -31,9 +33,6 @@ class LayerSource(Source):
 
     def as_factor(self, categorical: bool) -> FactorSettings:
         """Return the settings of the `polygons` or `raster` factor that would read this file."""
-        from pipeline.factors.polygons import PolygonLayer
-        from pipeline.factors.raster import RasterLayer
-
         kind = PolygonLayer if self.value else RasterLayer
         shared_keys = LayerSource.model_fields.keys() & kind.model_fields.keys()
         keys = self.model_dump(include=shared_keys, exclude_none=True)

@@ -1,7 +1,7 @@
 """Where factors are wanted: the cell centres of a tile, or one site."""
 
 from collections.abc import Callable, Hashable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -9,8 +9,6 @@ from pipeline.core.grid import Grid
 from pipeline.terrain.area import Area
 from pipeline.terrain.horn import gradient
 from pipeline.terrain.north import to_true_north
-
-Value = TypeVar("Value")
 
 
 class Places:
@@ -30,17 +28,17 @@ class Places:
         self._known: dict[Hashable, Any] = {}
 
     @classmethod
-    def site(cls, area: Area, x: float, y: float) -> "Places":
+    def site(cls, area: Area, x: float, y: float) -> Places:
         """Return the one place at (x, y), in the grid's CRS."""
         return cls(area, area.grid.cell_at(x, y), (x, y))
 
-    def once(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+    def once[Value](self, key: Hashable, compute: Callable[[], Value]) -> Value:
         """Return `compute()`, which runs only once however many factors or maps ask for `key`."""
         if key not in self._known:
             self._known[key] = compute()
         return self._known[key]
 
-    def values(self, at: Callable[["Places"], np.ndarray]) -> np.ndarray:
+    def values(self, at: Callable[[Places], np.ndarray]) -> np.ndarray:
         """Return a factor's values, computed once however many maps use them."""
         return self.once(id(at), lambda: at(self))
 

@@ -77,7 +77,7 @@ class Sites:
         first_x, first_y = self.xy[0]
         return (x - first_x).astype(np.float32), (y - first_y).astype(np.float32)
 
-    def with_columns(self, chosen: Sequence[bool]) -> "Sites":
+    def with_columns(self, chosen: Sequence[bool]) -> Sites:
         """Return the same sites with only the chosen factors."""
         return replace(
             self,

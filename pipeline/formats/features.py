@@ -101,17 +101,17 @@ def preview(source: Source, key: str, most: int) -> tuple[Table, np.ndarray, str
 
 def _open_layers(
     source: Source, key: str, needs_columns: bool, points_only: bool
-) -> list["_OpenLayer"]:
+) -> list[_OpenLayer]:
     datasets = choose_datasets(source, key, points_only)
     return [_OpenLayer(dataset, source, key, needs_columns) for dataset in datasets]
 
 
-def _all_fields(layers: list["_OpenLayer"]) -> list[str]:
+def _all_fields(layers: list[_OpenLayer]) -> list[str]:
     return list(dict.fromkeys(field for layer in layers for field in layer.fields))
 
 
 def _read(
-    layers: list["_OpenLayer"], fields: list[str], source: Source, key: str, most: int | None = None
+    layers: list[_OpenLayer], fields: list[str], source: Source, key: str, most: int | None = None
 ) -> tuple[Table, np.ndarray]:
     """Returns these fields and the geometry of the layers, one below the other."""
     frames = [layer.read(fields, most) for layer in layers]

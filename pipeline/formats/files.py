@@ -110,7 +110,7 @@ def _vrt_sources(file: Path) -> list[Path]:
         return []
     try:
         elements = ElementTree.parse(file).iter()
-    except (ElementTree.ParseError, OSError):
+    except ElementTree.ParseError, OSError:
         return []  # The reader reports it.
     folder = file.resolve().parent
     found = []

@@ -26,7 +26,7 @@ class Frame:
     crs: str | None
 
     @classmethod
-    def of(cls, frame: pd.DataFrame | gpd.GeoSeries, name: str) -> "Frame":
+    def of(cls, frame: pd.DataFrame | gpd.GeoSeries, name: str) -> Frame:
         """Copies a frame. Its rows without any content are left out, as a file's are."""
         if isinstance(frame, gpd.GeoSeries):
             frame = gpd.GeoDataFrame(geometry=frame)

@@ -13,7 +13,7 @@ MOST_OPEN_FILES = 32
 CACHE_BYTES = 24_000_000
 MOST_STRIP_BYTES = 16 * CACHE_BYTES
 CACHED_ROWS = 600  # A row of map tiles, with its margins.
-_IN_USE: "WeakSet[OpenFiles]" = WeakSet()
+_IN_USE: WeakSet[OpenFiles] = WeakSet()
 
 
 class OpenFiles:

@@ -17,7 +17,7 @@ def check_file(path: Path, key: str) -> None:
         if path.is_dir() and path.suffix.lower() in {".gdb", ""}:
             return
         path.open("rb").close()
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         raise InputError(
             f"{path.name}: there is no such file in {path.parent}. Check {key}.path."
         ) from None

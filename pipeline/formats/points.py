@@ -30,7 +30,7 @@ class Points:
     y: np.ndarray
     crs: CRS  # the file's own
 
-    def take(self, chosen: np.ndarray) -> "Points":
+    def take(self, chosen: np.ndarray) -> Points:
         """Returns only the chosen points."""
         return Points(self.table.take(chosen), self.x[chosen], self.y[chosen], self.crs)
 

@@ -51,7 +51,7 @@ class Raster:
     nodata: tuple[float, ...]  # the user's setting, which adds to the file's own tag
     unit: str  # as the file states it; "" if it does not
     tiles: tuple[Tile, ...]
-    others: tuple["Raster", ...] = ()
+    others: tuple[Raster, ...] = ()
     files: OpenFiles = field(default_factory=OpenFiles, compare=False)
 
     @property

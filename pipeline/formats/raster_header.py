@@ -57,7 +57,7 @@ class Header:
         """The x and y of the middle of its extent."""
         return self.transform @ (self.width / 2, self.height / 2)
 
-    def shares_crs(self, other: "Header") -> bool:
+    def shares_crs(self, other: Header) -> bool:
         """Whether the two are in one CRS, however it is spelt."""
         return self.crs_wkt == other.crs_wkt or self.crs.equals(other.crs, ignore_axis_order=True)
 

@@ -36,7 +36,7 @@ class Aligned:
     cells_spanned: float  # by the side of one cell of the grid
     to_raster: pyproj.Transformer | None = field(compare=False)
     extrapolate: bool = True
-    others: tuple["Aligned", ...] = ()  # the raster's tiles that lie on other cells
+    others: tuple[Aligned, ...] = ()  # the raster's tiles that lie on other cells
 
     @property
     def block_side(self) -> int:

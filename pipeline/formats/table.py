@@ -4,7 +4,7 @@ import datetime as dt
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,9 +13,7 @@ from pipeline.core.errors import InputError, listed
 from pipeline.formats import numbers
 from pipeline.formats.columns import find_column, require_columns
 from pipeline.formats.missing_codes import is_certain_code, is_outlying_code
-
-if TYPE_CHECKING:
-    from pipeline.formats.merges import Merge
+lazy from pipeline.formats.merges import Merge
 
 
 def cell_text(cell: Any) -> str:
@@ -64,7 +62,7 @@ class Table:
     decimal: str | None = None
     delimiter: str | None = None
     above: list[list[str]] = field(default_factory=list)  # the rows above the header
-    merges: list["Merge"] = field(default_factory=list)  # of a worksheet
+    merges: list[Merge] = field(default_factory=list)  # of a worksheet
     # Rows are selected, not dropped, so that a part reads its numbers as the whole file does.
     selection: np.ndarray | slice = field(default_factory=lambda: slice(None))
 
@@ -95,7 +93,7 @@ class Table:
         """Stops unless the table has all these columns."""
         require_columns(self.columns, columns, self.name)
 
-    def take(self, mask_or_indices: Any) -> "Table":
+    def take(self, mask_or_indices: Any) -> Table:
         """Returns the table with only the chosen rows."""
         chosen = np.asarray(mask_or_indices)
         if chosen.dtype != bool:
@@ -105,7 +103,7 @@ class Table:
         selected = np.arange(len(self.file_rows))[self.selection]
         return replace(self, selection=selected[chosen])
 
-    def edited(self, at: int, edits: Mapping[str, str]) -> "Table":
+    def edited(self, at: int, edits: Mapping[str, str]) -> Table:
         """Returns the table with the cells of one column that read as a key of `edits` replaced."""
         if not edits:
             return self

@@ -111,7 +111,7 @@ class Unit:
             return self.size
         return self.size * (DAYS_A_YEAR / self.days)
 
-    def agrees_with(self, other: "Unit") -> bool:
+    def agrees_with(self, other: Unit) -> bool:
         """Whether both could describe one column, as m/Myr and mm/kyr do, or cm and cm/yr."""
         if self.by_mass != other.by_mass:
             return False

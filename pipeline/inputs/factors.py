@@ -14,6 +14,7 @@ from pipeline.field.pins import Pins
 from pipeline.formats import units
 from pipeline.formats.summary import Summary
 from pipeline.project.settings import Project
+lazy from pipeline.factors.rusle import check_rusle, load_rusle
 
 
 @dataclass(frozen=True)
@@ -108,8 +109,6 @@ def _load_rusle(
 ) -> Factor | None:
     if project.rusle is None:
         return None
-    from pipeline.factors.rusle import load_rusle
-
     failed = [name for name in project.rusle.factor_names if has_failed(name, project, factors)]
     if failed:
         _check_rusle_files(project, problems)
@@ -152,8 +151,6 @@ def has_failed(name: str, project: Project, loaded: Mapping[str, Factor]) -> boo
 def _check_rusle_files(project: Project, problems: Problems) -> None:
     if project.rusle is None:
         return
-    from pipeline.factors.rusle import check_rusle
-
     with problems.collect():
         check_rusle(project.rusle)
 

@@ -102,7 +102,9 @@ def _placed_sites(
     off_dem = np.isnan([place.heights.item() for place in places])
     unusable = off_dem | np.isnan(rows).any(axis=1)
     if unusable.any():
-        found = f"{name}: the DEM or a factor has no value at {counted(unusable.sum(), 'site')}"
+        found = (
+            f"{name}: the DEM or a factor has no value at {counted(int(unusable.sum()), 'site')}"
+        )
         if may_skip and not unusable.all():
             notes.append(f"{found}; left out.")
         else:

@@ -26,7 +26,7 @@ class Reading:
     provenance: Provenance
     notes: tuple[str, ...]
 
-    def with_notes(self, notes: list[str]) -> "Reading":
+    def with_notes(self, notes: list[str]) -> Reading:
         return replace(self, notes=(*self.notes, *notes))
 
 

@@ -22,6 +22,7 @@ from pipeline.inputs.factors import LoadedFactors
 from pipeline.project.settings import Project
 from pipeline.terrain.area import Area, read_polygons
 from pipeline.terrain.scan import SCAN_TILE
+lazy from pipeline.factors.rusle import changed_rusle
 
 
 @dataclass(frozen=True)
@@ -144,8 +145,6 @@ class ScenarioLoader:
         settings = self.project.rusle
         rusle = None
         if settings and self.present.rusle and factors.keys() & set(settings.factor_names):
-            from pipeline.factors.rusle import changed_rusle
-
             try:
                 rusle = changed_rusle(self.present.rusle, settings, factors, self.context.terrain)
             except InputError as error:

@@ -16,6 +16,7 @@ from pipeline.inputs.weirs import KEY, Weirs, load_weirs
 from pipeline.project.sediment import SedimentSettings
 from pipeline.project.settings import Project
 from pipeline.terrain.loading import Terrain
+lazy from pipeline.terrain import connectivity, routing
 
 # Without a C, it is taken to lie anywhere from 0.001 to 1. This is the middle, in logarithms.
 ASSUMED_C = 0.03
@@ -122,8 +123,6 @@ class SedimentLoader:
 
     def _route(self, terrain: Terrain) -> None:
         """Route the water, unless the connectivity would take too much memory."""
-        from pipeline.terrain import connectivity, routing
-
         hydrology = terrain.drainage.settings
         name = terrain.area.dem.raster.name
         cells = terrain.area.dem_grid.cells

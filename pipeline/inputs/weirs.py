@@ -16,6 +16,8 @@ from pipeline.formats.points import Points, read_points
 from pipeline.formats.summary import Summary, value_range
 from pipeline.project.sediment import ObservedYields
 from pipeline.terrain.loading import Terrain
+lazy from pipeline.terrain.catchments import OUTLET_EDGE_CELLS
+lazy from pipeline.terrain.outlet import snap_to_stream
 
 KEY = "sediment.observed"
 LEAST_IN_WATERSHED = 0.95  # of a weir's catchment
@@ -49,8 +51,6 @@ def load_weirs(
     source: ObservedYields, terrain: Terrain, summaries: list[Summary], notes: list[str]
 ) -> Weirs:
     """Return the weirs, each on its stream. What was understood is added to the two lists."""
-    from pipeline.terrain.catchments import OUTLET_EDGE_CELLS
-
     columns = [column for column in (source.value, source.id) if column]
     limit = RowLimit("classes", "Keep the weirs of this watershed.")
     near = terrain.area.dem_grid.bounds
@@ -112,8 +112,6 @@ def _names(points: Points, column: str | None) -> tuple[str, ...]:
 
 def _stream_cells(points: Points, names: tuple[str, ...], terrain: Terrain) -> np.ndarray:
     """Return the routing's cell for each weir."""
-    from pipeline.terrain.outlet import snap_to_stream
-
     area = terrain.area
     file = points.table.name
     snap_m = terrain.drainage.settings.snap_m(area.grid.cell_m)

@@ -31,7 +31,7 @@ class Statistics:
     mean: float = 0.0
     scatter: float = 0.0  # the sum of squared deviations from the mean
 
-    def __add__(self, other: "Statistics") -> "Statistics":
+    def __add__(self, other: Statistics) -> Statistics:
         count = self.count + other.count
         difference = other.mean - self.mean
         share = other.count / max(count, 1)

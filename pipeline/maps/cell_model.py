@@ -41,7 +41,7 @@ class CellModel:
     with_levels: bool = True  # whether a forecast has its `by_level`
 
     @classmethod
-    def of(cls, predictor: Predictor, factors: Mapping[str, Factor]) -> "CellModel":
+    def of(cls, predictor: Predictor, factors: Mapping[str, Factor]) -> CellModel:
         """The DEM's factors come first: its hole empties several, and counts against the first."""
         names = [column.name for column in predictor.sites.columns if column.mapped]
         names.sort(key=lambda name: factors[name].source != DEM)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from pipeline.maps.blocks import MANTISSA_BITS
 from pipeline.store.cache import Arrays
 
 BYTE_PALETTES = ("shade", "mask")  # of maps that hold small whole numbers but no classes
-Totals = TypeVar("Totals", covariant=True)
 # A map keeps so many bits of each value's mantissa. The rest is noise that would not compress.
 INDEX_BITS = 7  # within 0.4%
 RESULT_BITS = 9  # within 0.1%
@@ -79,7 +78,7 @@ class Drawing:
         return samples
 
 
-class Totalling(Protocol[Totals]):
+class Totalling[Totals](Protocol):
     """A drawing that has sums or samples."""
 
     @property

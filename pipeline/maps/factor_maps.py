@@ -28,7 +28,7 @@ class FactorMap(Drawing):
     from_dem: bool
 
     @classmethod
-    def of(cls, file: MapFile, factor: Factor) -> "FactorMap":
+    def of(cls, file: MapFile, factor: Factor) -> FactorMap:
         assert factor.at is not None
         return cls(file, factor.at, bool(factor.levels), factor.reads_dem)
 

@@ -21,7 +21,7 @@ class IdwMaps(Drawing):
     surfaces: Surfaces
 
     @classmethod
-    def of(cls, sites: Sites, unseen: Mapping[str, np.ndarray]) -> "IdwMaps":
+    def of(cls, sites: Sites, unseen: Mapping[str, np.ndarray]) -> IdwMaps:
         """`unseen` must come from fits that left each site out, or ANFIS would look perfect."""
         titles = {"measured": "Measured"} | {name: model_title(name) for name in unseen}
         values = np.array([sites.measured, *unseen.values()])

@@ -29,13 +29,13 @@ class SampledCells:
     rate: np.ndarray  # as mapped
 
     @classmethod
-    def of(cls, arrays: Arrays) -> "SampledCells":
+    def of(cls, arrays: Arrays) -> SampledCells:
         return cls(arrays["stratum"], arrays["values"], arrays["xy"], arrays["rate"])
 
     def __len__(self) -> int:
         return len(self.rate)
 
-    def take(self, rows: np.ndarray) -> "SampledCells":
+    def take(self, rows: np.ndarray) -> SampledCells:
         return SampledCells(self.stratum[rows], self.values[rows], self.xy[rows], self.rate[rows])
 
 

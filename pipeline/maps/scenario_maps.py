@@ -41,10 +41,10 @@ class ScenarioSums:
     changed_by_factor: np.ndarray
     unseen_by_factor: np.ndarray
 
-    def take(self, zones: np.ndarray) -> "ScenarioSums":
+    def take(self, zones: np.ndarray) -> ScenarioSums:
         return ScenarioSums(**{name: sums[zones] for name, sums in vars(self).items()})
 
-    def together(self) -> "ScenarioSums":
+    def together(self) -> ScenarioSums:
         """The same for all the zones as one."""
         return ScenarioSums(
             **{name: sums.sum(0, keepdims=True) for name, sums in vars(self).items()}
@@ -99,7 +99,7 @@ class ScenarioMap(Drawing):
     @classmethod
     def of(
         cls, scenario: Scenario, present: CellModel, zones: Factor | None, rusle: Factor | None
-    ) -> "ScenarioMap":
+    ) -> ScenarioMap:
         both = (rusle, scenario.rusle) if rusle and scenario.rusle else None
         return cls(scenario.name, ScenarioModel.of(present, scenario), zones, both)
 

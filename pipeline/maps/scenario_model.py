@@ -31,7 +31,7 @@ class ScenarioModel:
     names: tuple[str, ...]  # of the factors that differ
 
     @classmethod
-    def of(cls, present: CellModel, scenario: Scenario) -> "ScenarioModel":
+    def of(cls, present: CellModel, scenario: Scenario) -> ScenarioModel:
         factors = {**present.factors, **scenario.factors}
         changed = replace(present, factors=factors, with_levels=False)
         return cls(present, changed, tuple(scenario.factors))

@@ -35,7 +35,7 @@ class SeverityMaps(Drawing):
     cumulative: np.ndarray  # from `cumulative_table`
 
     @classmethod
-    def of(cls, model: CellModel, thresholds: Thresholds, zones: Factor | None) -> "SeverityMaps":
+    def of(cls, model: CellModel, thresholds: Thresholds, zones: Factor | None) -> SeverityMaps:
         return cls(model, thresholds, zones, cumulative_table(model.predictor.interval))
 
     @property

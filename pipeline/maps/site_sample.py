@@ -44,7 +44,7 @@ class SiteSampler(Drawing):
     streams: DistanceTo | None  # None where no water was routed, or it makes no stream
 
     @classmethod
-    def of(cls, terrain: Terrain, factors: Mapping[str, Factor]) -> "SiteSampler":
+    def of(cls, terrain: Terrain, factors: Mapping[str, Factor]) -> SiteSampler:
         """Return the sampler of the mapped factors. It never has water routed for its own sake."""
         mapped = {name: factor for name, factor in factors.items() if factor.at}
         cells = max(terrain.scan.with_height - terrain.scan.masked, 0)

@@ -12,7 +12,7 @@ from pipeline.core.grid import Grid
 from pipeline.core.runner import Runner
 from pipeline.factors.places import Places
 from pipeline.maps.blocks import Blocks, Statistics, encode
-from pipeline.maps.drawing import Drawing, MapFile, Totalling, Totals
+from pipeline.maps.drawing import Drawing, MapFile, Totalling
 from pipeline.maps.geotiff import GeoTiff
 from pipeline.store.cache import Arrays, read_arrays, write_arrays
 from pipeline.store.digests import content_key
@@ -31,7 +31,7 @@ class Rasters:
     statistics: dict[str, Statistics]  # by path
     arrays: dict[str, Arrays]  # each drawing's sums and samples, by its totals file
 
-    def totals_of(self, drawing: Totalling[Totals]) -> Totals:
+    def totals_of[Totals](self, drawing: Totalling[Totals]) -> Totals:
         """Return what a drawing added up over all the tiles."""
         return drawing.totals(self.arrays[drawing.totals_file])
 

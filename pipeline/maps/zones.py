@@ -27,7 +27,7 @@ class ZoneSums:
     applicable: np.ndarray  # cells
 
     @classmethod
-    def of(cls, labels: tuple[str, ...], sums: np.ndarray) -> "ZoneSums":
+    def of(cls, labels: tuple[str, ...], sums: np.ndarray) -> ZoneSums:
         """From `sum_by_zone` of the rate and of applicability, added up over the tiles."""
         has_cells = sums[:, 0] > 0
         numbers = np.flatnonzero(has_cells)

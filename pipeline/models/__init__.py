@@ -1,11 +1,10 @@
 """The models by name. Settings import this file, so scikit-learn loads only with a model."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-if TYPE_CHECKING:
-    from pipeline.models.base import Model
-    from pipeline.models.encoding import Levels
+lazy from pipeline.models.base import Model
+lazy from pipeline.models.encoding import Levels
 
 
 class Entry(NamedTuple):
@@ -48,8 +47,8 @@ def model_title(name: str) -> str:
 
 
 def make_model(
-    name: str, levels: "Levels | None", encoding: str = "target", seed: int = 0, **settings: Any
-) -> "Model":
+    name: str, levels: Levels | None, encoding: str = "target", seed: int = 0, **settings: Any
+) -> Model:
     """Return an unfitted model. `levels` has, for each factor, None or that category's labels.
 
     `settings` are the other arguments of the model's constructor.
@@ -64,7 +63,7 @@ def check_settings(name: str, settings: dict[str, Any]) -> None:
     _model_class(name)(**settings).check_settings()
 
 
-def _model_class(name: str) -> type["Model"]:
+def _model_class(name: str) -> type[Model]:
     return getattr(import_module(f"{__name__}.{name}"), MODELS[name].class_name)
 
 

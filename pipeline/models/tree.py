@@ -25,8 +25,8 @@ class Node:
     mean: float
     count: int
     question: str | None = None
-    left: "Node | None" = None
-    right: "Node | None" = None
+    left: Node | None = None
+    right: Node | None = None
 
 
 @dataclass(frozen=True)
@@ -35,8 +35,8 @@ class Fork:
 
     column: int
     threshold: float
-    below: "Subtree"
-    above: "Subtree"
+    below: Subtree
+    above: Subtree
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Subtree:
         is_below = X[:, self.fork.column] < self.fork.threshold
         return np.where(is_below, self.fork.below.predict(X), self.fork.above.predict(X))
 
-    def preorder(self) -> Iterator["Subtree"]:
+    def preorder(self) -> Iterator[Subtree]:
         """Yield this subtree, then everything below its threshold, then everything above."""
         yield self
         if self.fork is not None:

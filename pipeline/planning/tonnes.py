@@ -20,7 +20,7 @@ class Tonnage:
     has_figure: bool
 
     @classmethod
-    def of(cls, sites: Sites, tonnes_a_hectare: float | None) -> "Tonnage | None":
+    def of(cls, sites: Sites, tonnes_a_hectare: float | None) -> Tonnage | None:
         """None where the rates cannot be turned into tonnes."""
         if tonnes_a_hectare is None:
             return None

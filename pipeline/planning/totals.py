@@ -24,7 +24,7 @@ class Means:
     draws: np.ndarray  # a row for each possible world, and a column for each area
     share_applicable: np.ndarray
 
-    def changed_by(self, change: "Means") -> "Means":
+    def changed_by(self, change: Means) -> Means:
         """The same areas after a change, which is given in the same possible worlds."""
         return Means(
             area_km2=self.area_km2,
@@ -33,7 +33,7 @@ class Means:
             share_applicable=(self.share_applicable + change.share_applicable).clip(0, 1),
         )
 
-    def together(self) -> "Means":
+    def together(self) -> Means:
         """The same for all the areas as one."""
         area_km2 = self.area_km2.sum(keepdims=True)
         shares = (self.area_km2 / area_km2)[:, None]

@@ -12,6 +12,7 @@ from typing import Any
 
 from pipeline.core.errors import InputError, Problems
 from pipeline.core.names import file_stem
+lazy from pipeline.formats.frames import Frame
 
 PLAIN_TYPES = (str, int, float, datetime.date)
 DEEPEST = 12  # No setting lies so deep, so the dict holds itself.
@@ -71,8 +72,6 @@ class DictProject:
         return None
 
     def _frame(self, given: Any, keys: tuple[str, ...]) -> Any:
-        from pipeline.formats.frames import Frame
-
         if keys[0] == "models":  # Their settings have no declared types that would refuse it.
             self._refuse(keys, "found a DataFrame, which no model takes.")
         if keys[-1] in ("data", "path"):

@@ -93,19 +93,16 @@ def _parse(path: Path) -> tuple[str, dict[str, Any]]:
         fix = "Save it again as UTF-8." if path.suffix == ".toml" else "Name the project.toml."
         raise InputError(f"{path.name}: is not UTF-8 text. {fix}") from None
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path.name}: {error}.{_toml_hint(text, str(error))}") from None
+        raise InputError(f"{path.name}: {error}.{_toml_hint(error)}") from None
 
 
-def _toml_hint(text: str, message: str) -> str:
+def _toml_hint(error: tomllib.TOMLDecodeError) -> str:
     """Return the line that tomllib could not read, after a hint if the slip is a common one."""
-    line_number = re.search(r"line (\d+)", message)
-    if line_number is None:
-        return ""
-    line = text.split("\n")[int(line_number[1]) - 1].strip(" \t")
+    line = error.doc.split("\n")[error.lineno - 1].strip(" \t")
     if not line:
         return ""
     for pattern, hint in HINTS.items():
-        if re.search(pattern, f"{message}\n{line}"):
+        if re.search(pattern, f"{error.msg}\n{line}"):
             return f" {hint} The line is: {line}"
     return f" The line is: {line}"
 

@@ -5,6 +5,8 @@ from pathlib import Path
 
 from pipeline.core.versions import code_digest
 from pipeline.formats.files import expand, members
+lazy from pipeline.formats.raster_addresses import files_read
+lazy from pipeline.store.hashing import KeyHasher
 
 # A national DEM is not read whole to map one valley. The cells that are used are hashed instead.
 LARGE_RASTER_BYTES = 100_000_000
@@ -25,8 +27,6 @@ def input_digests(path: Path, is_raster: bool = False) -> Digests:
     """Return the digest of each file that makes up an input: its tiles, sources and sidecars."""
     files = members(path)
     if is_raster and not _is_large(files):
-        from pipeline.formats.raster_addresses import files_read  # This loads GDAL.
-
         files = members(path, files_read(expand(path)))
     is_skipped = is_raster and _is_large(files)
     return {str(file): None if is_skipped else file_digest(file) for file in files}
@@ -52,6 +52,4 @@ def is_unchanged(path: Path, recorded: Digests) -> bool:
 
 def content_key(*parts: object) -> str:
     """Of the very objects that a step computes from, so that no input can be forgotten."""
-    from pipeline.store.hashing import KeyHasher  # This loads NumPy.
-
     return str(KeyHasher("sha1").hash((code_digest(), *parts)))

@@ -7,14 +7,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+lazy from filelock import FileLock, Timeout
+
 from pipeline.core.errors import InputError
 from pipeline.store.changes import changes
 from pipeline.store.digests import Digests, file_digest
 from pipeline.store.moves import is_inside, move_all, undo
 from pipeline.store.record import (
     RECORD_FILE,
+    BaseRecord,
     Manifest,
-    Record,
     RecordFile,
     Rerun,
     RunRecord,
@@ -95,7 +97,9 @@ class OutputFolder:
             write(self.new(name))
         return self.current(name)
 
-    def commit(self, record: Record, seconds: dict[str, float]) -> RecordFile[Record]:
+    def commit[Record: BaseRecord](
+        self, record: Record, seconds: dict[str, float]
+    ) -> RecordFile[Record]:
         """Swap the new files in. Only files that the last run wrote, unchanged, are deleted."""
         # This is judged only now, since the user may have saved a file during the run.
         replaced = self._earlier_files.keys() - self._reused
@@ -195,8 +199,6 @@ def is_settled(folder: Path) -> bool:
 
 @contextmanager
 def _locked(path: Path) -> Iterator[None]:
-    from filelock import FileLock, Timeout
-
     (path / WORK).mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(path / WORK / "lock").acquire(timeout=0)

@@ -66,7 +66,7 @@ class StoredModel:
     check_predictions: np.ndarray  # as they were when it was stored
     predictor: Predictor | None
 
-    def with_sites(self, sites: Sites) -> "StoredModel":
+    def with_sites(self, sites: Sites) -> StoredModel:
         """The model for other land, where the same sites come with that land's survey shares."""
         predictor = replace(self.predictor, sites=sites) if self.predictor else None
         return replace(self, training=replace(self.training, sites=sites), predictor=predictor)
@@ -237,7 +237,7 @@ def _restored(
             if recipe.unfitted(sites).state_format != fit.state_formats[recipe.model]:
                 return None
             models[recipe.model] = recipe.restore(sites, _state_of(recipe.model, arrays))
-    except (OSError, ValueError, KeyError, EOFError, BadZipFile):
+    except OSError, ValueError, KeyError, EOFError, BadZipFile:
         return None
     interval = Interval(
         below=fit.interval.below,

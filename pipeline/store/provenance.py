@@ -3,16 +3,15 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pipeline.core.errors import InputError
 from pipeline.core.versions import code_digest, versions
 from pipeline.project.from_dict import DictProject
 from pipeline.store.digests import Digests, file_digest, input_digests, is_unchanged
 from pipeline.store.record import Provenance, RecordFile, Request, RunRecord
-
-if TYPE_CHECKING:
-    from pipeline.project.settings import Project
+lazy from pipeline.formats.sources import RasterSource
+lazy from pipeline.project.settings import Project
 
 ProjectLike = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -53,13 +52,11 @@ def _of_dict(project: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def provenance_of(request: Request, written: "Project", project: "Project") -> Provenance:
+def provenance_of(request: Request, written: Project, project: Project) -> Provenance:
     """Call this before the inputs are read, so that an edit during a run shows in the next.
 
     `written` is as the project file has it, and `project` as `--dem` and `apply` have changed it.
     """
-    from pipeline.formats.sources import RasterSource
-
     inputs: dict[str, Digests] = {}
     for _, source in project.sources():
         for path in map(str, source.paths):

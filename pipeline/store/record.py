@@ -7,7 +7,7 @@ import json
 import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Literal
 
 from pydantic import Field, model_validator
 
@@ -321,7 +321,6 @@ class Manifest(Schema):
     files: Digests
 
 
-Record = TypeVar("Record", bound=BaseRecord)
 RECORDS: dict[str, type[BaseRecord]] = {
     "run": RunRecord,
     "apply": RunRecord,
@@ -331,7 +330,7 @@ RECORDS: dict[str, type[BaseRecord]] = {
 
 
 @dataclass(frozen=True)
-class RecordFile(Generic[Record]):
+class RecordFile[Record: BaseRecord]:
     """All of run.json, in which the record's and the manifest's keys stand side by side."""
 
     record: Record
@@ -350,5 +349,5 @@ def read_record(folder: Path) -> RecordFile[Any] | None:
             raise InputError(f"{folder}: was written by a newer rillmap. Upgrade to open it.")
         manifest = Manifest.model_validate(content)
         return RecordFile(RECORDS[manifest.command].model_validate(content), manifest)
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         return None

@@ -41,7 +41,7 @@ class Area:
     z_unit_assumed: bool = False  # Neither the file nor the project states it.
     highest_cliff: float = 0  # Steps up to this height in metres are confirmed as real.
 
-    def bounded_by(self, polygons: np.ndarray) -> "Area":
+    def bounded_by(self, polygons: np.ndarray) -> Area:
         """Return the same area with these polygons as its boundary."""
         grid = self.dem_grid.cropped(tuple(shapely.total_bounds(polygons)))
         return replace(self, grid=grid, boundary=Polygons.of(polygons))

@@ -5,23 +5,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from pipeline.terrain.area import Area
 from pipeline.terrain.hydrology_settings import HydrologySettings
-
-if TYPE_CHECKING:
-    from pipeline.terrain.routing import Routing
+lazy from pipeline.terrain.catchments import streams, watershed
+lazy from pipeline.terrain.routing import Routing, read_heights, route
+lazy from pipeline.terrain.routing_file import read_routing, write_routing
 
 # Takes the digest of a routing, and returns the file in which an earlier run stored it, if any.
 FindRouting = Callable[[str], Path | None]
-
-
-class _Routed(NamedTuple):
-    routing: "Routing"
-    digest: str
 
 
 @dataclass(frozen=True)
@@ -36,20 +30,19 @@ class Drainage:
     find_earlier: FindRouting | None = None
 
     @property
-    def routing(self) -> "Routing":
+    def routing(self) -> Routing:
         """Where each cell's water goes, and the area that drains through it."""
-        return self._routed.routing
+        routing, _ = self._routed
+        return routing
 
     @property
     def digest(self) -> str:
         """A hash of all that decides the routing: the heights, their grid and the kind of flow."""
-        return self._routed.digest
+        _, digest = self._routed
+        return digest
 
     @cached_property
-    def _routed(self) -> _Routed:
-        from pipeline.terrain.routing import read_heights, route
-        from pipeline.terrain.routing_file import read_routing
-
+    def _routed(self) -> tuple[Routing, str]:
         flow = self.settings.flow
         heights, grid = read_heights(self.area, self.settings.memory_gb)
         hasher = hashlib.sha256(heights.data)
@@ -57,14 +50,12 @@ class Drainage:
         digest = hasher.hexdigest()
         earlier = self.find_earlier(digest) if self.find_earlier else None
         if earlier:
-            return _Routed(read_routing(earlier, heights, grid, flow), digest)
-        return _Routed(route(heights, grid, flow), digest)
+            return read_routing(earlier, heights, grid, flow), digest
+        return route(heights, grid, flow), digest
 
     @cached_property
     def streams(self) -> np.ndarray:
         """The lines along which at least `stream_area_km2` drains."""
-        from pipeline.terrain.catchments import streams
-
         return streams(self.routing, self.settings.stream_area_km2)
 
     @property
@@ -74,12 +65,8 @@ class Drainage:
 
     def write(self, path: Path) -> None:
         """Store the routing for a later run to find."""
-        from pipeline.terrain.routing_file import write_routing
-
         write_routing(self.routing, path)
 
     def above_outlet(self, notes: list[str]) -> np.ndarray:
         """Return the watershed that drains to the outlet, as an array of one polygon."""
-        from pipeline.terrain.catchments import watershed
-
         return np.array([watershed(self.routing, self.area, self.settings, notes)])

@@ -28,7 +28,7 @@ class MultipleFlow:
     @classmethod
     def over(
         cls, filled: np.ndarray, receivers: np.ndarray, cell_m: tuple[float, float]
-    ) -> "MultipleFlow":
+    ) -> MultipleFlow:
         """Put the cells of a filled DEM in order."""
         steps = index_steps(filled.shape[1])
         order = np.empty(filled.size, np.int32)

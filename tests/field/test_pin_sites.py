@@ -69,7 +69,7 @@ def test_a_clash_or_a_doubt_stops(tmp_path, header, setting, message):
 def test_a_typo_or_a_code_stops_until_it_is_confirmed(tmp_path, typed):
     pins = pd.read_csv(EXAMPLE)
     pins.loc[0, "erosion_mm_yr"] = typed
-    text = pins.to_csv(index=False)
+    text = pins.to_csv(index=False, lineterminator="\n")
     with pytest.raises(InputError, match=r'site S01 \(row 2\).*pins.confirmed = \["S01"\]'):
         read(tmp_path, text, "erosion_mm_yr")
     assert read(tmp_path, text, "erosion_mm_yr", confirmed="S01").measured[0] == typed

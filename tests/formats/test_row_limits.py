@@ -41,7 +41,9 @@ def test_a_file_is_read_whole_or_refused(tmp_path, suffix):
 
 
 def test_empty_rows_and_other_sheets_do_not_count(tmp_path):
-    (tmp_path / "pins.csv").write_text(sites(5).to_csv(index=False) + ",\n" * 50)
+    (tmp_path / "pins.csv").write_text(
+        sites(5).to_csv(index=False, lineterminator="\n") + ",\n" * 50
+    )
     assert len(read(tmp_path / "pins.csv").x) == 5
     with pd.ExcelWriter(tmp_path / "pins.xlsx") as book:
         pd.DataFrame({"reading": range(50)}).to_excel(book, sheet_name="readings", index=False)

@@ -29,7 +29,8 @@ def as_sklearn_tree(trees, span, n_columns):
     values = trees.value[span].reshape(-1, 1, 1).copy()
     tree = DecisionTreeRegressor()
     tree.n_features_in_, tree.n_outputs_ = n_columns, 1
-    tree.tree_ = Tree(n_columns, np.ones(1, np.intp), 1)
+    no_categories = np.full(n_columns, -1, np.intp)
+    tree.tree_ = Tree(n_columns, np.ones(1, np.intp), 1, no_categories)
     tree.tree_.__setstate__(
         {"max_depth": len(nodes), "node_count": len(nodes), "nodes": nodes, "values": values}
     )

@@ -9,7 +9,7 @@ from affine import Affine
 import pipeline
 from pipeline import InputError
 from pipeline.maps import tiles
-from pipeline.terrain import routing
+from pipeline.terrain import drainage, routing
 from tests.builders import (
     CRS,
     NORTH,
@@ -129,7 +129,7 @@ def test_what_cannot_be_routed_is_named(shed, settings, message):
 @pytest.mark.usefixtures("unrounded")
 def test_a_run_from_nothing_but_a_dem_and_sites(shed, monkeypatch, tmp_path):
     calls, real = [], routing.route
-    monkeypatch.setattr(routing, "route", lambda *given: calls.append(1) or real(*given))
+    monkeypatch.setattr(drainage, "route", lambda *given: calls.append(1) or real(*given))
     monkeypatch.setattr(tiles, "TILE_SIZE", 64)
     twin_valleys(shed).settings["hydrology"] = {"stream_area_km2": 0.01}
     shed.settings["factors"]["part"] = {"kind": "sub_watersheds", "area_km2": 0.8}
@@ -293,7 +293,7 @@ def test_flow_is_multiple_unless_d8_is_asked_for(shed):
 @pytest.mark.usefixtures("unrounded")
 def test_a_rerun_routes_only_if_the_heights_or_the_flow_changed(shed, monkeypatch):
     calls, real = [], routing.route
-    monkeypatch.setattr(routing, "route", lambda *given: calls.append(1) or real(*given))
+    monkeypatch.setattr(drainage, "route", lambda *given: calls.append(1) or real(*given))
     on(shed, VALLEY).settings["factors"] = {"area": {"kind": "flow_area"}}
     shed.settings["boundary"] = write_layer(shed.folder / "b.gpkg", [box(0, 40, 1500, 1400)]).name
 

@@ -34,7 +34,7 @@ class Segments:
     boxes: np.ndarray  # of each group
 
     @classmethod
-    def of(cls, geometry: np.ndarray) -> "Segments":
+    def of(cls, geometry: np.ndarray) -> Segments:
         """Take lines, points and the outlines of polygons."""
         start, end = _end_points(geometry)
         order = _sort_tile_order(start)

@@ -27,7 +27,7 @@ class Surfaces:
         values: np.ndarray,
         power: float = 2,
         neighbours: int = 12,
-    ) -> "Surfaces":
+    ) -> Surfaces:
         """Points on one spot are averaged, and all are sorted so that row order cannot matter."""
         spot_of_point = _spot_numbers(x, y)
         counts = np.bincount(spot_of_point)
@@ -40,7 +40,7 @@ class Surfaces:
         y = spot_means(y)
         return cls(x, y, means, float(power), min(neighbours, len(x)), point_tree(x, y))
 
-    def without(self, left_out: np.ndarray) -> "Surfaces":
+    def without(self, left_out: np.ndarray) -> Surfaces:
         """Return the surfaces without the marked points. One whose x is NaN is never near."""
         neighbours = min(self.neighbours, int(np.count_nonzero(~left_out)))
         return replace(self, x=np.where(left_out, np.nan, self.x), neighbours=neighbours)

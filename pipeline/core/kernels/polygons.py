@@ -21,7 +21,7 @@ class Polygons:
     values: np.ndarray
 
     @classmethod
-    def of(cls, geometry: np.ndarray, values: np.ndarray | None = None) -> "Polygons":
+    def of(cls, geometry: np.ndarray, values: np.ndarray | None = None) -> Polygons:
         """Take any geometries, each with a value or else 1. Lines and points hold nothing."""
         if values is None:
             values = np.ones(len(geometry))

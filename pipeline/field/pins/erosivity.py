@@ -38,7 +38,7 @@ class Spans:
     weight: np.ndarray  # The share of the site's pins that it rests on.
 
     @classmethod
-    def of(cls, intervals: pd.DataFrame) -> "Spans":
+    def of(cls, intervals: pd.DataFrame) -> Spans:
         """From the pins' intervals, whose category `site` has no unused level."""
         spans = intervals.groupby(["site", "first", "last"], observed=True, as_index=False).agg(
             change=("change", "mean"), days=("days", "mean"), pins=("days", "size")

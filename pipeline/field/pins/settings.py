@@ -37,7 +37,7 @@ class Readings(Source, DateSettings):
         try:
             # As text, since a number such as 2019 would be taken for seconds since 1970.
             start, end = validate([datetime.date.fromisoformat(str(day)[:10]) for day in value])
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise ValueError("needs two dates, as in [2019-04-01, 2020-03-31].") from None
         if start >= end:
             raise ValueError(f"{start} is not before {end}. Put the start first.")

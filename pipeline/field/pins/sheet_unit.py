@@ -34,7 +34,7 @@ def without_unit_footnotes(table: Table, lengths: list[int]) -> tuple[Table, Sta
     has_length = np.zeros(len(table), bool)
     for at in lengths:
         has_length |= headers.each(table.text(at), re.compile(r"\d").match)
-    end = np.flatnonzero(has_length).max(initial=-1) + 1
+    end = int(np.flatnonzero(has_length).max(initial=-1)) + 1
     below = table.take(np.arange(end, len(table)))
     columns = [below.text(at) for at in range(len(table.columns))]
     kept = np.ones(len(table), bool)

@@ -41,7 +41,7 @@ class Pins:
     period: Period | None = None  # From pin readings.
     through_time: pd.DataFrame | None = None  # From pin readings: the rate between surveys.
 
-    def take(self, chosen: np.ndarray) -> "Pins":
+    def take(self, chosen: np.ndarray) -> Pins:
         """The sites that a mask or an array of positions chooses."""
         rates = None if self.rates is None else self.rates.iloc[chosen].reset_index(drop=True)
         return replace(

@@ -15,6 +15,7 @@ from pipeline.store.digests import content_key
 from pipeline.store.folder import OutputFolder
 from pipeline.terrain.loading import Terrain
 from pipeline.terrain.scan import SCAN_TILE
+lazy from pipeline.terrain.connectivity import connectivity_index
 
 MEDIAN_STEP = 101  # One cell in so many stands for them all.
 
@@ -61,8 +62,6 @@ def connectivity(
     terrain: Terrain, cover: ValuesAt, file: str, folder: OutputFolder, runner: Runner
 ) -> MapValues:
     """Return the index for one map of C. It is kept in `file` for the next run."""
-    from pipeline.terrain.connectivity import connectivity_index
-
     area = terrain.area
     routing = terrain.drainage.routing
     stream_area_km2 = terrain.drainage.settings.stream_area_km2

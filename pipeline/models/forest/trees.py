@@ -35,7 +35,7 @@ class Trees(NamedTuple):
         }
 
     @classmethod
-    def restore(cls, state: Mapping[str, np.ndarray]) -> "Trees":
+    def restore(cls, state: Mapping[str, np.ndarray]) -> Trees:
         """Return the trees whose `state` this is."""
         sizes = state["tree_sizes"]
         column = state["node_columns"].astype(np.int32)

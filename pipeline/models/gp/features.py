@@ -34,14 +34,14 @@ class Features:
     def __len__(self) -> int:
         return len(self.points)
 
-    def take(self, rows: slice) -> "Features":
+    def take(self, rows: slice) -> Features:
         """Return the features of some of the rows."""
         points = np.ascontiguousarray(self.points[rows])
         return Features(
             points, self.classes[:, rows], self.correlations, self.error_variances[rows]
         )
 
-    def followed_by(self, others: "Features") -> "Features":
+    def followed_by(self, others: Features) -> Features:
         """Return these rows and then the others."""
         points = np.vstack([self.points, others.points])
         classes = np.hstack([self.classes, others.classes])
@@ -58,7 +58,7 @@ class Features:
         total[np.diag_indices_from(total)] += weights.noise + self.error_variances
         return total
 
-    def cross_covariance(self, others: "Features", weights: Weights) -> np.ndarray:
+    def cross_covariance(self, others: Features, weights: Weights) -> np.ndarray:
         """Return the prior covariance between each of these rows and each other, without noise."""
         total = kernels.cross_covariance(self.points, others.points, weights)
         for by_level, levels in zip(self.level_covariances(weights), others.classes, strict=True):
@@ -78,7 +78,7 @@ class Knots(NamedTuple):
     positions: np.ndarray
 
     @classmethod
-    def fit(cls, column: np.ndarray) -> "Knots":
+    def fit(cls, column: np.ndarray) -> Knots:
         """Place the values by a blend of rank and size, with the sites' mean at zero."""
         values, counts = np.unique(column, return_counts=True)
         ranks = counts.cumsum() - counts / 2

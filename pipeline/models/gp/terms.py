@@ -25,7 +25,7 @@ class Weights(NamedTuple):
     noise: float
 
     @classmethod
-    def prior(cls, n_numbers: int, n_categories: int, factors_weight: float) -> "Weights":
+    def prior(cls, n_numbers: int, n_categories: int, factors_weight: float) -> Weights:
         """Return the weights expected before any site is seen. The factors share theirs equally."""
         per_factor = factors_weight / max(n_numbers + n_categories, 1)
         per_direction = 0.3 / 4
@@ -48,7 +48,7 @@ class Weights(NamedTuple):
         """Return every weight in one array, for the sampler, which treats them all alike."""
         return np.hstack(self)
 
-    def with_vector(self, vector: np.ndarray) -> "Weights":
+    def with_vector(self, vector: np.ndarray) -> Weights:
         """Return weights for the same terms, with the values and the type of such an array."""
         fields: list[Any] = []
         start = 0
@@ -79,7 +79,7 @@ class Weights(NamedTuple):
         }
 
     @classmethod
-    def restore(cls, state: StoredState) -> "Weights":
+    def restore(cls, state: StoredState) -> Weights:
         """Return the weights whose `state` this is."""
         return cls(
             trends=state["trend_weights"],

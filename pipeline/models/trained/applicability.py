@@ -28,7 +28,7 @@ class Applicability:
     @classmethod
     def fit(
         cls, sites: Sites, importance: np.ndarray, fold: np.ndarray, only_above_sea: bool = False
-    ) -> "Applicability":
+    ) -> Applicability:
         """Measure each site against those of other folds, as in the cross-validation."""
         scales = _scales(sites, importance)
         mean_distance = _mean_distance(sites, scales)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+lazy from scipy.special import stdtrit
 
 TAILS = (0.05, 0.95)
 # With fewer errors than this, even the largest is passed more often than one time in twenty.
@@ -36,7 +37,7 @@ class Interval:
     @classmethod
     def calibrate(
         cls, measured: np.ndarray, near: HeldOut, far: HeldOut, used: np.ndarray
-    ) -> "Interval":
+    ) -> Interval:
         """Calibrate on random folds (`near`) and spatial ones (`far`), at the `used` sites."""
         # A fold whose training sites all measured the same claims next to no spread.
         least_spread = float(np.median(near.spread[:, used])) / 3
@@ -83,8 +84,6 @@ def _tails(errors: np.ndarray) -> tuple[float, float]:
     count = errors.shape[1]
     below, above = np.quantile(errors, TAILS, axis=1, method="weibull").mean(axis=1)
     if count < FEWEST_FOR_QUANTILES:
-        from scipy.special import stdtrit
-
         student = stdtrit(count - 1, TAILS[1]) * np.sqrt(np.mean(errors**2))
         below = min(below, -student)
         above = max(above, student)

@@ -63,7 +63,7 @@ def survey_levels(columns: tuple[Column, ...]) -> list[SurveyLevel]:
 
 @dataclass(frozen=True)
 class MapModel:
-    model: "Model"
+    model: Model
     survey: tuple[int, ...]  # the columns of the survey categories
     cases: np.ndarray  # a row for each case, with its level of each survey column
     mixes: np.ndarray  # the cases' weights: a row for the rate, then one for each survey level
@@ -73,11 +73,11 @@ class MapModel:
     shift: float
 
     @classmethod
-    def fit(cls, recipe: Recipe, sites: Sites, rows: Rows = ALL_ROWS) -> "MapModel":
+    def fit(cls, recipe: Recipe, sites: Sites, rows: Rows = ALL_ROWS) -> MapModel:
         return cls.of(recipe.fit(sites, rows), sites, rows)
 
     @classmethod
-    def of(cls, model: "Model", sites: Sites, rows: Rows = ALL_ROWS) -> "MapModel":
+    def of(cls, model: Model, sites: Sites, rows: Rows = ALL_ROWS) -> MapModel:
         """Wrap a model that was fitted to these rows of a table from `map_sites`."""
         survey = tuple(index for index, column in enumerate(sites.columns) if not column.mapped)
         fixed = [(survey.index(column), level) for column, level in survey_levels(sites.columns)]
@@ -126,7 +126,7 @@ def _weighted_mean(weights: np.ndarray, by_case: np.ndarray) -> np.ndarray:
     return total
 
 
-def _mean_correction(model: "Model", sites: Sites, rows: Rows, floor: float) -> tuple[float, float]:
+def _mean_correction(model: Model, sites: Sites, rows: Rows, floor: float) -> tuple[float, float]:
     """The gain and the shift that make the fitted rates average the measured ones.
 
     Totals are sums of the map, but the SVM fits a median, which is far too low for skewed rates,

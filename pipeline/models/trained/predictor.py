@@ -1,7 +1,7 @@
 """All that is needed to map with a model."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 import numpy as np
 
@@ -10,10 +10,8 @@ from pipeline.models.trained.applicability import Applicability
 from pipeline.models.trained.interval import Interval
 from pipeline.models.trained.map_model import MapModel, without_shares
 from pipeline.models.trained.recipe import Recipe
-
-if TYPE_CHECKING:
-    from pipeline.models.base import Model
-    from pipeline.models.gp import GaussianProcess
+lazy from pipeline.models.base import Model
+lazy from pipeline.models.gp import GaussianProcess
 
 
 def recipes_of(recipe: Recipe) -> list[Recipe]:
@@ -27,12 +25,12 @@ def recipes_of(recipe: Recipe) -> list[Recipe]:
 class Predictor:
     recipe: Recipe  # of the map's model
     sites: Sites  # with the map's factors alone
-    models: dict[str, "Model"]  # fitted to all the sites, by name
+    models: dict[str, Model]  # fitted to all the sites, by name
     interval: Interval
     applicability: Applicability
 
     @property
-    def process(self) -> "GaussianProcess":
+    def process(self) -> GaussianProcess:
         """The one model that knows what is still unknown, whichever draws the map."""
         return cast("GaussianProcess", self.models["gp"])
 

@@ -34,7 +34,7 @@ class ChangeSums:
     @classmethod
     def of_cells(
         cls, a: np.ndarray, b: np.ndarray, applicable: np.ndarray, least_change: float
-    ) -> "ChangeSums":
+    ) -> ChangeSums:
         """With each cell as a zone of its own."""
         size = np.abs(b - a)
         changed = size > least_change

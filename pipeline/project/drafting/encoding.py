@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+lazy import chardet
+
 from pipeline.formats.datasets import choose_datasets
 from pipeline.formats.sources import Source
 from pipeline.formats.table_files import is_table
@@ -14,8 +16,6 @@ _WORD = re.compile(rb"[\x40-\xff]{2,}")
 
 def likely_encoding(source: Source) -> str:
     """Return chardet's choice between Traditional Chinese and Western European."""
-    import chardet  # Few folders need it.
-
     # A table is mostly numbers and repeats, which would mislead a test made for prose.
     words = set(_WORD.findall(_text_file(source).read_bytes()))
     sample = b" ".join(sorted(word for word in words if not word.isascii()))
