@@ -19,8 +19,8 @@ from pipeline.formats import units
 from pipeline.formats.crs import crs_label
 from pipeline.formats.summary import Summary, value_range
 from pipeline.inputs.factors import check_factor_files, load_factors
-from pipeline.inputs.scenarios import Scenario, ScenarioLoader
-from pipeline.inputs.sediment import SedimentInputs, SedimentLoader
+from pipeline.inputs.scenarios import Scenario, load_scenarios
+from pipeline.inputs.sediment import SedimentInputs, load_sediment
 from pipeline.inputs.thresholds import Thresholds, thresholds_of
 from pipeline.project.settings import Project
 from pipeline.terrain.area import Area
@@ -135,7 +135,6 @@ def load_inputs(
 
     sites = trained
     rusle_at_sites = None
-    sediment = None
     if trained is None and project.pins and field.pins and loaded.factors:
         with problems.collect():
             sites = join_sites(field.pins, project.pins, loaded.factors, terrain.area, notes)
@@ -143,10 +142,10 @@ def load_inputs(
                 rusle_at_sites = _rusle_at_sites(loaded.rusle, sites, terrain.area)
     if sites is not None:
         sites = _with_shares(sites, project, problems)
-        scenarios = ScenarioLoader(project, loaded, sites, context, summaries, notes).load(problems)
-        if project.sediment:
-            loader = SedimentLoader(project, loaded, sites, context, summaries, notes)
-            sediment = loader.load(scenarios, problems)
+        what_if = load_scenarios(project, loaded, sites, context, problems)
+        sediment = load_sediment(project, loaded, sites, what_if.scenarios, context, problems)
+        summaries += [*what_if.summaries, *sediment.summaries]
+        notes += [*what_if.notes, *sediment.notes]
         with problems.collect():
             thresholds = thresholds_of(project.maps, sites)
     if problems.found or sites is None:
@@ -161,8 +160,8 @@ def load_inputs(
         thresholds=thresholds,
         rusle=loaded.rusle,
         rusle_at_sites=rusle_at_sites,
-        scenarios=scenarios,
-        sediment=sediment,
+        scenarios=what_if.scenarios,
+        sediment=sediment.inputs,
         notes=_distinct(notes),
         summaries=summaries,
         tables=dict(field.tables),

@@ -21,6 +21,7 @@ from pipeline.formats.summary import Summary
 from pipeline.inputs.factors import LoadedFactors
 from pipeline.project.settings import Project
 from pipeline.terrain.area import Area, read_polygons
+from pipeline.terrain.loading import Terrain
 from pipeline.terrain.scan import SCAN_TILE
 lazy from pipeline.factors.rusle import changed_rusle
 
@@ -33,127 +34,168 @@ class Scenario:
 
 
 @dataclass(frozen=True)
-class ScenarioLoader:
-    """What it understands of the scenarios' files is added to `summaries` and `notes`."""
+class LoadedScenarios:
+    """The scenarios that could be loaded, and what was understood of their files."""
 
-    project: Project
-    present: LoadedFactors
-    sites: Sites
-    context: Context
+    scenarios: list[Scenario]
     summaries: list[Summary]
     notes: list[str]
 
-    def load(self, problems: Problems) -> list[Scenario]:
-        """Return the scenarios that can be loaded. The others' faults go into `problems`."""
-        scenarios = []
-        for name, changes in self.project.scenarios.items():
-            factors = {}
-            for factor, change in changes.items():
-                if self._has_failed(factor):
-                    continue
-                with problems.collect():
-                    factors[factor] = self._changed(f"scenarios.{name}.{factor}", factor, change)
+
+def load_scenarios(
+    project: Project, present: LoadedFactors, sites: Sites, context: Context, problems: Problems
+) -> LoadedScenarios:
+    """Load every scenario that can be. What is wrong with the others goes into `problems`."""
+    terrain = context.terrain
+    scenarios = []
+    summaries = []
+    notes: list[str] = []
+    for scenario, changes in project.scenarios.items():
+        changed = {}
+        for name, change in changes.items():
+            if _has_failed(name, project, present, context.trained):
+                continue
+            key = f"scenarios.{scenario}.{name}"
             with problems.collect():
-                scenarios.append(self._with_rusle(name, factors))
-        return scenarios
+                factor = _as_it_is(key, name, present, sites)
+                if change.add:
+                    changed[name], summary = _nearer(key, factor, change.add, terrain, notes)
+                    summaries.append(summary)
+                    continue
+                within = None
+                if change.within:
+                    within, summary = _polygons(key, change.within, terrain, notes)
+                    summaries.append(summary)
+                changed[name] = _rescaled(key, name, factor, change, within, sites)
+        with problems.collect():
+            rusle = _changed_rusle(scenario, changed, project, present, terrain)
+            scenarios.append(_scenario(scenario, changed, rusle, present, sites))
+    return LoadedScenarios(scenarios, summaries, notes)
 
-    def _has_failed(self, name: str) -> bool:
-        """Whether a factor is unknown or could not be loaded, which is listed already."""
-        settings = self.project.factors.get(name)
-        if self.context.trained is None:
-            return name not in self.present.factors
-        is_needed = name in self.sites.names and (settings is None or settings.is_mapped)
-        return is_needed and name not in self.present.factors
 
-    def _changed(self, key: str, name: str, change: Change) -> Factor:
-        if name not in self.sites.names:
-            raise InputError(f"{key}: the model was trained without this factor. Remove the line.")
-        index = self.sites.names.index(name)
-        column = self.sites.columns[index]
-        factor = self._as_it_is(key, column)
-        assert factor.at is not None
-        if change.add:
-            return replace(factor, at=self._nearer(f"{key}.add", factor, change.add))
+def _has_failed(name: str, project: Project, present: LoadedFactors, trained: Sites | None) -> bool:
+    """Whether a factor is unknown or could not be loaded, which is listed already."""
+    if trained is None:
+        return name not in present.factors
+    settings = project.factors.get(name)
+    is_needed = name in trained.names and (settings is None or settings.is_mapped)
+    return is_needed and name not in present.factors
 
-        within = self._polygons(f"{key}.within", change.within) if change.within else None
-        if change.set is None:
-            if column.labels:
-                raise InputError(f"{key}.times: {name} has classes. Use set, with one of them.")
-            assert change.times is not None
-            return replace(factor, at=Rescaled(factor.at, change.times, 0, within))
-        if column.labels is None:
-            number = _number(f"{key}.set", change.set)
-            return replace(factor, at=Rescaled(factor.at, 0, number, within), extremes=(number,))
 
-        value = _class_at_sites(f"{key}.set", change.set, column, self.sites.values[:, index])
-        levels = factor.levels
-        if levels:
-            levels, value = _among(levels, column.labels[value])
-        return replace(factor, at=Rescaled(factor.at, 0, value, within), levels=levels)
+def _as_it_is(key: str, name: str, present: LoadedFactors, sites: Sites) -> Factor:
+    """Return a factor before its change."""
+    if name not in sites.names:
+        raise InputError(f"{key}: the model was trained without this factor. Remove the line.")
+    column = sites.columns[sites.names.index(name)]
+    if column.mapped:
+        return present.factors[name]
+    if column.levels:
+        return Factor(unknown_level, levels=column.levels, source=key)
+    raise InputError(
+        f"{key}: is a number known only at the sites, so the map does not use it. Remove the "
+        'line, or map the factor with kind = "idw".'
+    )
 
-    def _as_it_is(self, key: str, column: Column) -> Factor:
-        if column.mapped:
-            return self.present.factors[column.name]
-        if column.levels:
-            return Factor(unknown_level, levels=column.levels, source=key)
+
+def _rescaled(
+    key: str, name: str, factor: Factor, change: Change, within: Polygons | None, sites: Sites
+) -> Factor:
+    """Return a factor after a change by `times` or `set`."""
+    assert factor.at is not None
+    index = sites.names.index(name)
+    column = sites.columns[index]
+    if change.set is None:
+        if column.labels:
+            raise InputError(f"{key}.times: {name} has classes. Use set, with one of them.")
+        assert change.times is not None
+        return replace(factor, at=Rescaled(factor.at, change.times, 0, within))
+    if column.labels is None:
+        number = _number(f"{key}.set", change.set)
+        return replace(factor, at=Rescaled(factor.at, 0, number, within), extremes=(number,))
+
+    value = _class_at_sites(f"{key}.set", change.set, column, sites.values[:, index])
+    levels = factor.levels
+    if levels:
+        levels, value = _among(levels, column.labels[value])
+    return replace(factor, at=Rescaled(factor.at, 0, value, within), levels=levels)
+
+
+def _polygons(
+    change_key: str, source: Source, terrain: Terrain, notes: list[str]
+) -> tuple[Polygons, Summary]:
+    """Return the polygons that a change is `within`, and what was understood of their file."""
+    key = f"{change_key}.within"
+    layer = read_polygons(source, key, terrain.crs, notes)
+    polygons = Polygons.of(layer.geometry)
+    name = source.path.name
+    crs = crs_label(layer.crs)
+    if not _holds_a_cell(polygons, terrain.area):
         raise InputError(
-            f"{key}: is a number known only at the sites, so the map does not use it. Remove the "
-            'line, or map the factor with kind = "idw".'
+            f"{name}: its polygons hold no cell of the watershed. Check {key}.crs (now {crs}), "
+            "and that they are wider than a cell."
         )
+    cover = terrain.scan.share(polygons.hold(terrain.scan.xs, terrain.scan.ys))
+    count = counted(len(layer.geometry), "polygon")
+    return polygons, Summary(key, name, crs, count, "", cover)
 
-    def _polygons(self, key: str, source: Source) -> Polygons:
-        terrain = self.context.terrain
-        layer = read_polygons(source, key, terrain.crs, self.notes)
-        polygons = Polygons.of(layer.geometry)
-        name = source.path.name
-        crs = crs_label(layer.crs)
-        if not _holds_a_cell(polygons, terrain.area):
-            raise InputError(
-                f"{name}: its polygons hold no cell of the watershed. Check {key}.crs (now {crs}), "
-                "and that they are wider than a cell."
-            )
-        cover = terrain.scan.share(polygons.hold(terrain.scan.xs, terrain.scan.ys))
-        count = counted(len(layer.geometry), "polygon")
-        self.summaries.append(Summary(key, name, crs, count, "", cover))
-        return polygons
 
-    def _nearer(self, key: str, factor: Factor, source: PointSource) -> Nearer:
-        if not isinstance(factor.at, DistanceTo):
-            raise InputError(f"{key}: is for a distance factor. Use set or times.")
-        terrain = self.context.terrain
-        settings = Distance.model_construct(kind="distance", **dict(source))
-        layer = settings.read(key, terrain.crs, terrain.area.dem_grid.bounds, self.notes)
-        added = DistanceTo.of(layer.geometry, terrain.area.grid.unit_m)
-        name = source.path.name
-        crs = crs_label(layer.crs)
-        lattice = (terrain.scan.xs, terrain.scan.ys, terrain.scan.sampled)
-        share_nearer = terrain.scan.share(added.on(*lattice) < factor.at.on(*lattice))
-        # A short feature may bring only cells nearer that the lattice passes over.
-        on_map = shapely.intersects(layer.geometry, shapely.box(*terrain.area.grid.bounds))
-        if not share_nearer and not on_map.any():
-            raise InputError(
-                f"{name}: is too far from the watershed to change any distance in it. Check "
-                f"{key}.crs (now {crs})."
-            )
-        count = counted(len(layer.geometry), "feature")
-        effect = f"the nearest for {share_nearer:.1%} of the watershed"
-        self.summaries.append(Summary(key, name, crs, count, effect))
-        return Nearer(factor.at, added)
+def _nearer(
+    change_key: str, factor: Factor, source: PointSource, terrain: Terrain, notes: list[str]
+) -> tuple[Factor, Summary]:
+    """Return a distance after a change by `add`, and what was understood of the added file."""
+    key = f"{change_key}.add"
+    if not isinstance(factor.at, DistanceTo):
+        raise InputError(f"{key}: is for a distance factor. Use set or times.")
+    settings = Distance.model_construct(kind="distance", **dict(source))
+    layer = settings.read(key, terrain.crs, terrain.area.dem_grid.bounds, notes)
+    added = DistanceTo.of(layer.geometry, terrain.area.grid.unit_m)
+    name = source.path.name
+    crs = crs_label(layer.crs)
+    lattice = (terrain.scan.xs, terrain.scan.ys, terrain.scan.sampled)
+    share_nearer = terrain.scan.share(added.on(*lattice) < factor.at.on(*lattice))
+    # A short feature may bring only cells nearer that the lattice passes over.
+    on_map = shapely.intersects(layer.geometry, shapely.box(*terrain.area.grid.bounds))
+    if not share_nearer and not on_map.any():
+        raise InputError(
+            f"{name}: is too far from the watershed to change any distance in it. Check "
+            f"{key}.crs (now {crs})."
+        )
+    count = counted(len(layer.geometry), "feature")
+    effect = f"the nearest for {share_nearer:.1%} of the watershed"
+    return replace(factor, at=Nearer(factor.at, added)), Summary(key, name, crs, count, effect)
 
-    def _with_rusle(self, name: str, factors: dict[str, Factor]) -> Scenario:
-        """RUSLE follows the factors that it is made from, and a factor of its kind follows it."""
-        settings = self.project.rusle
-        rusle = None
-        if settings and self.present.rusle and factors.keys() & set(settings.factor_names):
-            try:
-                rusle = changed_rusle(self.present.rusle, settings, factors, self.context.terrain)
-            except InputError as error:
-                raise InputError(f"scenarios.{name}: with its changes, {error}") from None
-            for factor in self.sites.names:
-                if self.present.factors.get(factor) is self.present.rusle:
-                    factors.setdefault(factor, rusle)
-        changed = {factor: found.without_description() for factor, found in factors.items()}
-        return Scenario(name, changed, rusle)
+
+def _changed_rusle(
+    scenario: str,
+    changed: dict[str, Factor],
+    project: Project,
+    present: LoadedFactors,
+    terrain: Terrain,
+) -> Factor | None:
+    """Return RUSLE in a scenario, or None unless it is made from a factor that changes."""
+    settings = project.rusle
+    if not (settings and present.rusle and changed.keys() & set(settings.factor_names)):
+        return None
+    try:
+        return changed_rusle(present.rusle, settings, changed, terrain)
+    except InputError as error:
+        raise InputError(f"scenarios.{scenario}: with its changes, {error}") from None
+
+
+def _scenario(
+    scenario: str,
+    changed: dict[str, Factor],
+    rusle: Factor | None,
+    present: LoadedFactors,
+    sites: Sites,
+) -> Scenario:
+    """Return a scenario in which any factor of the kind "rusle" follows its RUSLE."""
+    factors = dict(changed)
+    for name in sites.names:
+        if rusle and present.factors.get(name) is present.rusle:
+            factors.setdefault(name, rusle)
+    factors = {name: factor.without_description() for name, factor in factors.items()}
+    return Scenario(scenario, factors, rusle)
 
 
 def _number(key: str, text: str) -> float:

@@ -47,10 +47,8 @@ class Weirs:
         return passes
 
 
-def load_weirs(
-    source: ObservedYields, terrain: Terrain, summaries: list[Summary], notes: list[str]
-) -> Weirs:
-    """Return the weirs, each on its stream. What was understood is added to the two lists."""
+def load_weirs(source: ObservedYields, terrain: Terrain, notes: list[str]) -> tuple[Weirs, Summary]:
+    """Return the weirs, each on its stream, and what was understood of their file."""
     columns = [column for column in (source.value, source.id) if column]
     limit = RowLimit("classes", "Keep the weirs of this watershed.")
     near = terrain.area.dem_grid.bounds
@@ -85,8 +83,7 @@ def load_weirs(
             "as the divide. If the river comes from beyond it, the fit is too high."
         )
     found = f"{value_range(weirs.tonnes_yr, 't/yr')}, from {value_range(weirs.area_km2, 'km2')}"
-    summaries.append(Summary(KEY, file, crs_label(points.crs), counted(len(names), "weir"), found))
-    return weirs
+    return weirs, Summary(KEY, file, crs_label(points.crs), counted(len(names), "weir"), found)
 
 
 def _yields(points: Points, column: str, notes: list[str]) -> np.ndarray:
