@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.linalg import block_diag, solve_triangular
+from scipy.linalg import block_diag
 
 from pipeline.models.gp import kernels
 from pipeline.models.gp.features import Features
 from pipeline.models.gp.model import GaussianProcess
+from pipeline.models.gp.posterior import condition, whiten
 from pipeline.models.gp.terms import Weights
 
 # The weight that is added to each term of a factor to relax its prior. All terms sum to about 4.
@@ -58,19 +59,19 @@ class Averages:
         slopes = self.process.warp_.bend * (rates + self._offset)
         averaging = block_diag(*(slopes / rates.shape[1]))
         prior = averaging @ new.cross_covariance(new, posterior.weights) @ averaging.T
-        whitened = self._whiten(self.sites.cross_covariance(new, posterior.weights) @ averaging.T)
+        with_sites = self.sites.cross_covariance(new, posterior.weights) @ averaging.T
+        whitened, covariance = condition(self.cholesky, with_sites, prior)
         # The overall level is estimated too, as in ordinary kriging.
-        ones = self._whiten(np.ones(len(self.sites)))
+        ones = whiten(self.cholesky, np.ones(len(self.sites)))
         level_variance = 1 / (ones @ ones)
         from_level = averaging.sum(axis=1) - ones @ whitened
-        covariance = prior - whitened.T @ whitened
         covariance += level_variance * np.outer(from_level, from_level)
         fitted = Estimate(rates.mean(axis=1), posterior.amplitude * covariance)
 
         # The added terms are an effect for each class or step, on which the sites have a say too.
         dummies, added_prior = self._added_terms(self.sites.followed_by(new), column)
         at_sites, at_new = np.split(dummies, [len(self.sites)])
-        seen = self._whiten(at_sites)
+        seen = whiten(self.cholesky, at_sites)
         seen_in_level = level_variance * (ones @ seen)
         information = seen.T @ seen - np.outer(ones @ seen, seen_in_level)
         added = np.linalg.solve(np.eye(len(added_prior)) + added_prior @ information, added_prior)
@@ -91,9 +92,6 @@ class Averages:
         """The warp is a logarithm of the rate plus this."""
         warp = self.process.warp_
         return warp.gain * warp.sd / warp.bend - warp.least
-
-    def _whiten(self, columns: np.ndarray) -> np.ndarray:
-        return solve_triangular(self.cholesky, columns, lower=True, check_finite=False)
 
     def _added_terms(self, rows: Features, column: int) -> tuple[np.ndarray, np.ndarray]:
         """Return dummies for each row's class or step of a factor, and their effects' prior."""

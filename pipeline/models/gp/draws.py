@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
 from pipeline.models.gp.features import Features
 from pipeline.models.gp.kernels import TREND_VARIANCE
+from pipeline.models.gp.posterior import condition
 from pipeline.models.gp.refit import LEVEL_VARIANCE, Refit
 from pipeline.models.gp.sampler import JITTER
 
@@ -52,9 +52,12 @@ class JointDraws:
         self._deviations = np.sqrt(refit.amplitude * degrees_of_freedom / chi_squared)
 
         self._anchors = self._rows(anchors)
-        self._anchors_on_sites = _whiten(refit.cholesky, self._prior(self._sites, self._anchors))
-        explained = self._anchors_on_sites.T @ self._anchors_on_sites
-        self._anchor_cholesky = _cholesky(self._prior(self._anchors, self._anchors) - explained)
+        self._anchors_on_sites, given_sites = condition(
+            refit.cholesky,
+            self._prior(self._sites, self._anchors),
+            self._prior(self._anchors, self._anchors),
+        )
+        self._anchor_cholesky = _cholesky(given_sites)
         self._anchor_normals = rng.standard_normal((n_draws, len(anchors)), np.float32)
 
         self.level_effects = []
@@ -79,10 +82,10 @@ class JointDraws:
         rng: np.random.Generator,
     ) -> np.ndarray:
         """Draw values from their prior covariances: with the sites, the anchors and each other."""
-        on_sites = _whiten(self._refit.cholesky, with_sites)
+        on_sites, given_sites = condition(self._refit.cholesky, with_sites, prior)
         with_anchors = with_anchors - self._anchors_on_sites.T @ on_sites
-        on_anchors = _whiten(self._anchor_cholesky, with_anchors)
-        remaining = _cholesky(prior - on_sites.T @ on_sites - on_anchors.T @ on_anchors)
+        on_anchors, given_both = condition(self._anchor_cholesky, with_anchors, given_sites)
+        remaining = _cholesky(given_both)
         normals = rng.standard_normal((len(self._deviations), len(prior)), np.float32)
         errors = self._anchor_normals @ on_anchors.astype(np.float32)
         errors += normals @ remaining.T.astype(np.float32)
@@ -102,10 +105,6 @@ class JointDraws:
         trends = (TREND_VARIANCE * self._refit.weights.trends * rows.numbers) @ others.numbers.T
         other_terms = rows.features.cross_covariance(others.features, self._other_terms)
         return trends + other_terms + LEVEL_VARIANCE
-
-
-def _whiten(cholesky: np.ndarray, covariance: np.ndarray) -> np.ndarray:
-    return solve_triangular(cholesky, covariance, lower=True, check_finite=False)
 
 
 def _cholesky(covariance: np.ndarray) -> np.ndarray:

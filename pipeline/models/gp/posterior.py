@@ -110,8 +110,8 @@ class Posterior:
         at_new = slice(len(sites), None)
         prior = sites.followed_by(new).covariance(self.weights)
         cholesky = np.linalg.cholesky(prior[at_sites, at_sites])
-        whitened = solve_triangular(cholesky, prior[at_sites, at_new], lower=True)
-        return prior[at_new, at_new] - whitened.T @ whitened - self.weights.noise * np.eye(len(new))
+        _, covariance = condition(cholesky, prior[at_sites, at_new], prior[at_new, at_new])
+        return covariance - self.weights.noise * np.eye(len(new))
 
     @cached_property
     def _first_levels(self) -> np.ndarray:
@@ -168,6 +168,23 @@ class Posterior:
             held_out_variance=float(state["held_out_variance"]),
             whitener=state["inverse_cholesky"],
         )
+
+
+def whiten(cholesky: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Return the columns solved by a lower Cholesky factor."""
+    return solve_triangular(cholesky, columns, lower=True, check_finite=False)
+
+
+def condition(
+    cholesky: np.ndarray, with_known: np.ndarray, prior: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return `with_known` whitened, and the covariance of new values once others are known.
+
+    `cholesky` is the factor of the known values' covariance, and `prior` is the new values' own
+    covariance. `with_known` is that between the two, with a row for each known value.
+    """
+    whitened = whiten(cholesky, with_known)
+    return whitened, prior - whitened.T @ whitened
 
 
 class _Solution(NamedTuple):

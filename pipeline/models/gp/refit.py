@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.linalg import solve_triangular
 from scipy.special import softmax
 
 from pipeline.models.gp.features import LOCATION, FeatureMap, Features
 from pipeline.models.gp.held_out import leave_neighbours_out
 from pipeline.models.gp.measurement import Measurements
 from pipeline.models.gp.model import GaussianProcess
+from pipeline.models.gp.posterior import whiten
 from pipeline.models.gp.terms import Weights
 from pipeline.models.gp.warp import BENDS, Warp
 from pipeline.models.gp.whitening import whitener_of
@@ -119,7 +119,7 @@ def _warp_and_amplitude(cholesky: np.ndarray, measurements: Measurements) -> tup
 
     def amplitude(warp: Warp) -> float:
         warped = measurements.warped(warp)[first]
-        whitened = solve_triangular(cholesky, warped - warped.mean(), lower=True)
+        whitened = whiten(cholesky, warped - warped.mean())
         return max(whitened @ whitened / degrees_of_freedom, np.finfo(float).tiny)
 
     warps = [Warp.of(rates, bend) for bend in ALL_BENDS]
