@@ -68,7 +68,10 @@ class MapAlgorithm(RillmapAlgorithm):
 
     def _add_pins(self) -> None:
         self.addParameter(QgsProcessingParameterFeatureSource("PINS", "Pin sites", [POINTS]))
-        self.addParameter(_field("VALUE", "Field of erosion rates", "PINS", optional=False))
+        rates = _field("VALUE", "Field of erosion rates", "PINS", optional=False)
+        # With no default, QGIS chooses the first field, and an id or a coordinate would be mapped.
+        rates.setDefaultValue("")
+        self.addParameter(rates)
         label = "Unit of the rates, such as mm/yr or t/ha/yr"
         self.addParameter(QgsProcessingParameterString("UNIT", label, optional=True))
         self.addParameter(_field("ID", "Field of site names", "PINS"))

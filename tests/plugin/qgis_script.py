@@ -11,7 +11,8 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from qgis import core
+from qgis import core, gui
+from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QEventLoop
 
 PLUGINS, FOLDER = map(Path, sys.argv[1:])
@@ -42,6 +43,17 @@ def new_context():
     context = core.QgsProcessingContext()
     context.setProject(core.QgsProject.instance())
     return context
+
+
+class DialogContext(gui.QgsProcessingContextGenerator):
+    """Lets a dialog's widgets find the project's layers."""
+
+    def __init__(self):
+        super().__init__()
+        self.context = new_context()
+
+    def processingContext(self):
+        return self.context
 
 
 def run(name, parameters, cancel_at=None):
@@ -207,10 +219,40 @@ def changed_in_qgis():
     return found
 
 
+def rates_field_in_dialog(parameters):
+    """Return what the dialog's picker of rates holds, and whether Run would accept it."""
+    algorithm = core.QgsApplication.processingRegistry().createAlgorithmById("rillmap:map")
+    dialog = DialogContext()
+    context = dialog.context
+    registry = gui.QgsGui.processingGuiRegistry()
+    standard = gui.QgsProcessingGui.WidgetType.Standard
+    picker = registry.createParameterWidgetWrapper(algorithm.parameterDefinition("VALUE"), standard)
+    pins = registry.createParameterWidgetWrapper(algorithm.parameterDefinition("PINS"), standard)
+    widgets = [wrapper.createWrappedWidget(context) for wrapper in (pins, picker)]
+    picker.registerProcessingContextGenerator(dialog)
+    picker.postInitialize([pins, picker])
+
+    def state():
+        chosen = {"VALUE": picker.parameterValue() or None}
+        is_accepted, _ = algorithm.checkParameterValues(parameters | chosen, context)
+        return [chosen["VALUE"], is_accepted]
+
+    pins.setParameterValue(parameters["PINS"].id(), context)
+    found = {"at_first": state()}
+    picker.setParameterValue("rate", context)
+    found["chosen"] = state()
+    pins.setParameterValue(parameters["GAUGES"].id(), context)
+    found["other_layer"] = state()
+    for widget in widgets:
+        sip.delete(widget)  # None may outlive QGIS.
+    return found
+
+
 def use_plugin():
     parameters = map_parameters()
     found = {"changed": changed_in_qgis(), "map": run("map", parameters)}
     assert found["map"]["ok"], found["map"]["errors"]
+    found["rates_field"] = rates_field_in_dialog(parameters)
     shutil.copytree(OUT, FOLDER / "first")
 
     before = result_files()

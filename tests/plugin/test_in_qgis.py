@@ -37,6 +37,7 @@ def test_map_cancel_bad_input_rerun_and_compare(tmp_path):
     first = tmp_path / "first"
     out = Path(found["map"]["results"]["OUTPUT"])
     check_changed_layers(found["changed"], shed)
+    check_no_field_is_taken_for_rates_unasked(found["rates_field"])
     check_saved_project(first, shed)
     check_map(found["map"], first, shed)
     check_cancel_and_bad_input(found, out)
@@ -67,6 +68,12 @@ def check_changed_layers(found, shed):
     use = read_raster(shed.folder / "use.tif")
     expected = np.where(use > 20, use, np.nan)
     np.testing.assert_array_equal(read_raster(found["nodata_range"]["path"]), expected)
+
+
+def check_no_field_is_taken_for_rates_unasked(found):
+    assert found["at_first"] == [None, False]
+    assert found["chosen"] == ["rate", True]
+    assert found["other_layer"] == [None, False]
 
 
 def check_saved_project(out, shed):
