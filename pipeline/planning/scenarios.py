@@ -27,6 +27,7 @@ CHANGE_COLUMNS = {
     "tonnes_high": "tonnes_change_high",
 }
 PRESENT_CHANGE = {"change": 0.0, "change_low": 0.0, "change_high": 0.0}
+PRESENT_TONNES_CHANGE = {"tonnes_change": 0.0, "tonnes_change_low": 0.0, "tonnes_change_high": 0.0}
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,10 @@ class Present:
 
     def what_if(self, scenarios: list[ScenarioTotals], totals: pd.DataFrame) -> Answers:
         """`totals` is the present's own row."""
-        rows = [totals.assign(**PRESENT_CHANGE)]
+        present = totals.assign(**PRESENT_CHANGE)
+        if scenarios and self.tonnage:
+            present = present.assign(**PRESENT_TONNES_CHANGE)
+        rows = [present]
         by_zone = []
         summaries = []
         changes = []

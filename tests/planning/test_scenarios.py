@@ -137,6 +137,12 @@ def test_maps_totals_and_zones_equal_the_closed_form(exact, name):
     assert zones["tonnes_change"].sum() == pytest.approx(row["tonnes_change"])
 
 
+def test_the_present_changes_by_nothing_in_rate_and_in_tonnes(exact):
+    present = exact.table("totals").set_index("scenario").loc["present"]
+    for name in ("change", "tonnes_change"):
+        assert list(present[[name, f"{name}_low", f"{name}_high"]]) == [0, 0, 0]
+
+
 def test_a_level_everywhere_is_the_map_of_that_level(exact):
     by_level = read_raster(exact.out / "maps/erosion_if_bare.tif")
     np.testing.assert_allclose(scenario_map(exact.out, "all bare"), by_level, rtol=1e-6)
