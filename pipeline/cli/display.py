@@ -101,6 +101,7 @@ def planned(result: PlanResult) -> None:
 
 
 def compared(result: ComparisonResult) -> None:
+    _say(f"Caution: {caution}" for caution in result.summary.cautions)
     _say(result.summary.sentences)
     _say(f"Note: {warning}" for warning in result.warnings)
     _places(result.folder, {"Report": "report.html", "QGIS": "comparison.qgz"})

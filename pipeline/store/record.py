@@ -295,6 +295,7 @@ class ComparisonRecord(BaseRecord):
     time_of_tonnes: str = "a year"
     verdict: str = ""
     sentences: list[str] = Field(default_factory=list)
+    cautions: list[str] = Field(default_factory=list)  # shown before the sentences
 
 
 class Step(Schema):

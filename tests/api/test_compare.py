@@ -1,3 +1,4 @@
+import html
 import shutil
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from affine import Affine
 import pipeline
 from pipeline import InputError
 from pipeline.planning.comparison.runs import Run
+from pipeline.store.record import read_record
 from tests.builders import (
     TRANSFORM,
     box,
@@ -211,3 +213,27 @@ def test_tonnes_of_a_season_are_compared_only_with_those_of_the_same_dates(shed,
     alike = pipeline.compare(summer.folder, summer.folder, tmp_path / "change")
     assert alike.table("totals")["tonnes_a"].item() == pytest.approx(summer.summary.map.tonnes)
     assert "Tonnes from 2020-05-01 to 2020-09-01" in alike.report.read_text("utf-8")
+
+
+def test_a_map_without_skill_is_a_caution_before_the_answer(shed, tmp_path):
+    shed.pins["rate"] = (shed.heights[shed.rows, shed.cols] - 700) / 50
+    skilled = shed.run().folder
+    shed.pins["rate"] = np.random.default_rng(0).normal(6, 2, 30)
+    unskilled = second(shed)
+    applied = pipeline.apply(unskilled, shed.save(), tmp_path / "applied").folder
+    out = tmp_path / "change"
+    cases = [
+        (skilled, unskilled, "B's map has not been shown"),
+        (applied, skilled, "A's map has not been shown"),
+        (unskilled, applied, "Neither map has been shown"),
+    ]
+    for a, b, caution in cases:
+        terminal = command_in_process("compare", a, b, "--out", out).stdout
+        report = html.unescape((out / "report.html").read_text("utf-8"))
+        answer = read_record(out).record.sentences[0]
+        assert terminal.index(f"Caution: {caution}") < terminal.index(answer)
+        assert report.index(caution) < report.index(answer)
+
+    result = pipeline.compare(skilled, skilled, out)
+    assert result.summary.cautions == []
+    assert "been shown" not in result.report.read_text("utf-8")

@@ -12,7 +12,7 @@ from pipeline.factors.site_table import Sites
 from pipeline.formats.crs import transformer
 from pipeline.planning.comparison.differences import Differences
 from pipeline.planning.comparison.runs import OTHER_GROUND, Pair, Run
-from pipeline.planning.comparison.sentences import Row, describe_change
+from pipeline.planning.comparison.sentences import Row, describe_change, skill_cautions
 from pipeline.planning.comparison.totals import change_table
 from pipeline.planning.sentences import time_of_tonnes
 from pipeline.store.changes import changes
@@ -64,6 +64,7 @@ def _record(pair: Pair, total: Row, notes: list[str]) -> ComparisonRecord:
         time_of_tonnes=time_of_tonnes(first),
         verdict=total["verdict"],
         sentences=describe_change(pair, total),
+        cautions=skill_cautions(pair),
     )
 
 

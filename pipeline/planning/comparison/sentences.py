@@ -27,6 +27,23 @@ def describe_change(pair: Pair, total: Row) -> list[str]:
     return [answer, *_other_times(pair), *details, *_other_ground(pair, total)]
 
 
+def skill_cautions(pair: Pair) -> list[str]:
+    """A caution if either map's pattern may be chance, since their difference may be too."""
+    runs = {"A": pair.a, "B": pair.b}
+    unskilled = [name for name, run in runs.items() if not run.record.map.skill.is_shown]
+    if not unskilled:
+        return []
+    if len(unskilled) == len(runs):
+        finding = "Neither map has been shown"
+    else:
+        finding = f"{unskilled[0]}'s map has not been shown"
+    caution = (
+        f"{finding} to tell fast ground from slow, so the difference between the maps may be "
+        "chance. Do not plan from it."
+    )
+    return [caution]
+
+
 def _other_times(pair: Pair) -> Iterator[str]:
     periods = {"A": pair.a.record.map.period, "B": pair.b.record.map.period}
     if periods["A"] == periods["B"]:
