@@ -3,6 +3,7 @@
 import functools
 import json
 import math
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 from functools import cache
@@ -60,7 +61,8 @@ def _environment() -> jinja2.Environment:
     pages.filters |= {
         "number": number,
         "like": like,
-        "rounded": sentences.rounded,
+        "rounded": lambda value, digits=3: with_minus_signs(sentences.rounded(value, digits)),
+        "with_minus_signs": with_minus_signs,
         "ratio": lambda value: like(value, 1),
         "percent": percent,
         "chance": lambda chance: percent(min(max(chance, 0.001), 0.999)),  # None is certain.
@@ -95,7 +97,15 @@ def like(value: float, typical: float, digits: int = 3) -> str:
     if value is None or not math.isfinite(value):
         return "–"
     decimals = digits - 1 - math.floor(math.log10(abs(typical))) if typical else 0
-    return f"{value:z,.{min(max(decimals, 0), 12)}f}".replace("-", "−")
+    return with_minus_signs(f"{value:z,.{min(max(decimals, 0), 12)}f}")
+
+
+def with_minus_signs(text: str) -> str:
+    """With a true minus sign for each hyphen that begins a number.
+
+    Sentences come with hyphens, since a terminal's encoding may lack the sign.
+    """
+    return re.sub(r"(^|[ (])-(?=\d)", r"\1−", text)
 
 
 def percent(share: float | None) -> str:

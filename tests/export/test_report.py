@@ -13,7 +13,7 @@ from PIL import Image
 
 from pipeline.core.runner import Runner
 from pipeline.core.titles import title_of
-from pipeline.export.report import number, write_report
+from pipeline.export.report import number, with_minus_signs, write_report
 from pipeline.store.record import Caution
 from tests.builders import box, command_in_process, read_table, write_layer
 
@@ -248,3 +248,28 @@ def test_a_map_figure_is_the_right_way_up(shed):
 )
 def test_numbers_are_plain(value, shown):
     assert number(value) == shown
+
+
+def test_hyphens_in_dates_and_names_are_no_minus_signs():
+    text = "from 2020-05-01 in sub-watershed A-1, at 55-100%"
+    assert with_minus_signs(f"-1.5 (-2 to -1) {text}") == f"−1.5 (−2 to −1) {text}"
+
+
+def test_reports_have_one_minus_sign_and_the_terminal_a_hyphen(shed, tmp_path):
+    shed.with_every_kind()
+    shed.settings["factors"] = {"elevation": {"kind": "elevation"}}
+    shed.settings["validation"] = {}
+    shed.settings["maps"] = {"bulk_density": 1, "zones": {"path": "geology.gpkg", "value": "rock"}}
+    shed.settings["scenarios"] = {"lower": {"elevation": {"times": 0.999}}}
+    # Most of the land gains soil.
+    shed.pins["rate"] = (shed.heights[shed.rows, shed.cols] - 700) / 50 - 6
+    terminal = command_in_process("run", shed.save(), "--out", shed.out).stdout
+    assert "averages -" in terminal
+    shed.pins["rate"] -= 1
+    other = shed.run(out=tmp_path / "other").folder
+    command_in_process("compare", tmp_path / "out", other, "--out", tmp_path / "change")
+    for folder in ("out", "change"):
+        page = (tmp_path / folder / "report.html").read_text("utf-8")
+        body = page[page.index("<body>") :]
+        assert "−" in body
+        assert not re.findall(r".{20}[ (>]-\d", body)
