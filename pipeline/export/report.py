@@ -29,6 +29,14 @@ MOST_BYTES = 3_000_000  # so that it can be mailed
 MOST_ROWS = 60  # of a table or a list. The files have the rest.
 MOST_CHARACTERS = 1000  # of any one text
 SIGNIFICANCE = 0.05
+# By the key that names the input. Those of factors and scenarios follow from their names.
+INPUT_TITLES = {
+    "pins": "Pin sites",
+    "maps.mask": "Mask",
+    "maps.zones": "Zones",
+    "sediment.c": "C of sediment delivery",
+    "sediment.observed": "Weirs",
+}
 
 
 def write_report(
@@ -71,6 +79,7 @@ def _environment() -> jinja2.Environment:
         "titled": title_of,
         "in_words": in_words,
         "class_title": class_title,
+        "input_title": input_title,
         "counted": counted,
         "listed": listed,
         "shortened": shortened,
@@ -122,6 +131,22 @@ def p_value(value: float) -> str:
     if math.isnan(value):
         return "–"
     return "<0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def input_title(key: str) -> str:
+    """The title of the input that a key of the project names, such as `factors.land_use`."""
+    table, _, name = key.partition(".")
+    if table == "factors" and name.endswith(".map"):
+        return f"Map of {in_words(name.removesuffix('.map'))}"
+    if table == "factors":
+        return title_of(name)
+    if table == "scenarios":
+        # The last part says how the factor changes.
+        scenario, factor, _ = name.rsplit(".", 2)
+        return f"{title_of(scenario)}: {in_words(factor)}"
+    if table == "rusle":
+        return f"{title_of(name)} of RUSLE"
+    return INPUT_TITLES.get(key, title_of(key))
 
 
 def _could_differ(pair: Mapping[str, Any]) -> bool:

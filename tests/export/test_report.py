@@ -13,7 +13,7 @@ from PIL import Image
 
 from pipeline.core.runner import Runner
 from pipeline.core.titles import title_of
-from pipeline.export.report import number, with_minus_signs, write_report
+from pipeline.export.report import input_title, number, with_minus_signs, write_report
 from pipeline.store.record import Caution
 from tests.builders import box, command_in_process, read_table, write_layer
 
@@ -129,6 +129,9 @@ def test_the_example_prints_two_pages_and_the_rest_on_request(example, tool, tmp
     above_settings = text[: text.index("Inputs and settings")]
     assert "Distance to road (m)" in above_settings
     assert not re.search("sub_watershed|slope_type|distance_to", above_settings)
+    inputs = text[text.index("Inputs and settings") : text.index("have in the project file")]
+    assert "Roadside works: slope type" in inputs
+    assert not re.search("slope_type|distance_to", inputs)
 
 
 def crowded(record, tables, count=2000):
@@ -225,6 +228,22 @@ def test_rows_that_say_nothing_are_dropped(shed):
 )
 def test_titles_are_readable(name, unit, title):
     assert title_of(name, unit) == title
+
+
+@pytest.mark.parametrize(
+    ("key", "title"),
+    [
+        ("dem", "DEM"),
+        ("maps.zones", "Zones"),
+        ("factors.distance_to_road", "Distance to road"),
+        ("factors.pm2.5", "Pm2.5"),
+        ("factors.slope_type.map", "Map of slope type"),
+        ("rusle.k", "K of RUSLE"),
+        ("scenarios.works_v1.2.slope_type.within", "Works v1.2: slope type"),
+    ],
+)
+def test_inputs_are_titled_by_their_keys(key, title):
+    assert input_title(key) == title
 
 
 def test_a_caution_of_format_1_is_about_the_whole_map():
