@@ -1,6 +1,5 @@
 """report.html: one offline file. It lays out stored results and computes none."""
 
-import functools
 import json
 import math
 import re
@@ -63,7 +62,6 @@ def write_report(
 
 
 @cache
-@functools.cache
 def _environment() -> jinja2.Environment:
     pages = template_environment("report", lambda text: shortened(text, MOST_CHARACTERS))
     pages.filters |= {
