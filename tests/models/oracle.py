@@ -33,6 +33,8 @@ def as_sklearn_tree(trees, span, n_columns):
     nodes["threshold"] = trees.threshold[span]
     values = trees.value[span].reshape(-1, 1, 1).copy()
     tree = fitted_to_nothing(DecisionTreeRegressor(), n_columns)
+    tree_class, arguments, _ = tree.tree_.__reduce__()
+    tree.tree_ = tree_class(*arguments)
     tree.tree_.__setstate__(
         {"max_depth": len(nodes), "node_count": len(nodes), "nodes": nodes, "values": values}
     )
