@@ -15,12 +15,10 @@ from pipeline.core.kernels.polygons import single_parts
 
 GROUP = 64  # neighbouring segments that share a bounding box
 LEAF = 8  # points along the side of the smallest block
-ROUNDING = 1e-6  # keeps a segment that rounding alone would drop
-TOUCHING = 1e-3  # Nearer than this, the direction to a segment is not known.
+ROUNDING = 1e-3  # of a squared distance; keeps a segment that rounding alone would drop
 
 START_X, START_Y, RUN_X, RUN_Y, INVERSE_SQUARED_LENGTH = range(5)  # the columns of `segments`
 WEST, SOUTH, EAST, NORTH = range(4)  # the columns of `boxes`
-DISTANCE, GRADIENT_X, GRADIENT_Y = range(3)  # the rows of `at_centre`
 POINT_X, POINT_Y, NEAREST = range(3)  # the rows of `leaf`
 
 Segment = tuple[float, float, float, float, float]
@@ -57,7 +55,7 @@ class Segments:
         candidates = np.empty((levels, count), np.uint32)
         candidates[-1] = near[:count]
         counts = np.full(levels, count)
-        at_centre = np.empty((3, count))
+        at_centre = np.empty(count)
         leaf = np.empty((3, LEAF * LEAF))
         out = np.full(wanted.shape, np.nan, np.float32)
         _measure(self.segments, candidates, counts, xs, ys, wanted, at_centre, leaf, out)
@@ -129,7 +127,7 @@ def _measure(
     top_level = len(candidates) - 2
     point_x = leaf[POINT_X]
     point_y = leaf[POINT_Y]
-    nearest = leaf[NEAREST]  # Distances stay squared until the last step.
+    nearest = leaf[NEAREST]
     for z_index in range(1 << (2 * top_level)):
         top, left = _leaf_corner(z_index, top_level)
         if top >= height or left >= width:
@@ -162,16 +160,7 @@ def _measure(
             x = xs[min(left + col, width - 1)]
             for row in range(LEAF):
                 point_x[row * LEAF + col] = x
-        for point in range(len(nearest)):
-            nearest[point] = np.inf
-        for candidate in range(counts[0]):
-            segment = _segment(segments, candidates[0, candidate])
-            for point in range(len(nearest)):
-                dx, dy = _offset(segment, point_x[point], point_y[point])
-                squared = dx * dx + dy * dy
-                nearest[point] = squared if squared < nearest[point] else nearest[point]
-        for point in range(len(nearest)):
-            nearest[point] = math.sqrt(nearest[point])
+        _measure_leaf(segments, candidates[0], counts[0], leaf)
         for row in range(min(LEAF, height - top)):
             distances = out[top + row, left:]
             for col in range(min(LEAF, width - left)):
@@ -200,40 +189,59 @@ def _narrow(
 ) -> int:
     """Keep those of the level above's `count` candidates that may be nearest somewhere in the box.
 
-    Distance to a segment is convex, so it lies above its tangent plane at the box's centre.
-    Distance to the centre's nearest segment lies under its own plane plus a term for curvature.
-    This bound stays tight far from any line. Returns how many are kept.
+    The reference is the point, of all the segments, that is nearest to the box's centre. Another
+    point's squared distance less the reference's is linear in the place, so the most that it can
+    gain within the box is known. A segment gains most at an end. Returns how many are kept.
     """
     west, south, east, north = box
     x = (west + east) / 2
     y = (south + north) / 2
-    half_width = east - x
-    half_height = north - y
+    width = east - west
+    height = north - south
     best = 0
     least = np.inf
     for candidate in range(count):
-        dx, dy = _offset(_segment(segments, candidates[level + 1, candidate]), x, y)
-        distance = math.sqrt(dx * dx + dy * dy)
-        inverse = 1 / distance if distance > TOUCHING else 0.0
-        at_centre[DISTANCE, candidate] = distance
-        at_centre[GRADIENT_X, candidate] = dx * inverse
-        at_centre[GRADIENT_Y, candidate] = dy * inverse
-        best = candidate if distance < least else best
-        least = distance if distance < least else least
+        squared = _squared_distance(_segment(segments, candidates[level + 1, candidate]), x, y)
+        at_centre[candidate] = squared
+        best = candidate if squared < least else best
+        least = squared if squared < least else least
 
-    best_gradient_x = at_centre[GRADIENT_X, best]
-    best_gradient_y = at_centre[GRADIENT_Y, best]
-    radius = math.sqrt(half_width * half_width + half_height * half_height)
-    curvature = radius * radius / (2 * least) if least > TOUCHING else np.inf
+    dx, dy = _offset(_segment(segments, candidates[level + 1, best]), x, y)
+    reference_x = x - dx
+    reference_y = y - dy
     kept = 0
     for candidate in range(count):
-        gain_x = abs(at_centre[GRADIENT_X, candidate] - best_gradient_x) * half_width
-        gain_y = abs(at_centre[GRADIENT_Y, candidate] - best_gradient_y) * half_height
-        most_gain = min(gain_x + gain_y + curvature, 2 * radius)
+        start_x, start_y, run_x, run_y, _ = _segment(segments, candidates[level + 1, candidate])
+        dx = start_x - reference_x
+        dy = start_y - reference_y
+        gain_at_start = width * abs(dx) + height * abs(dy)
+        gain_at_end = width * abs(dx + run_x) + height * abs(dy + run_y)
+        most_gain = gain_at_start if gain_at_start > gain_at_end else gain_at_end
         # Writing every candidate, and moving on only past those kept, saves a branch.
         candidates[level, kept] = candidates[level + 1, candidate]
-        kept += at_centre[DISTANCE, candidate] - least <= most_gain + ROUNDING
+        kept += at_centre[candidate] - least <= most_gain + ROUNDING
     return kept
+
+
+@inner
+def _measure_leaf(segments: np.ndarray, listed: np.ndarray, count: int, leaf: np.ndarray) -> None:
+    """Fill in each of the leaf's points' distance to the nearest of the first `count` listed."""
+    point_x = leaf[POINT_X]
+    point_y = leaf[POINT_Y]
+    nearest = leaf[NEAREST]  # Distances stay squared until the last step.
+    for point in range(len(nearest)):
+        nearest[point] = np.inf
+    # Two at a time keep more of the processor busy. An odd last one is paired with itself.
+    for candidate in range(0, count, 2):
+        first = _segment(segments, listed[candidate])
+        second = _segment(segments, listed[min(candidate + 1, count - 1)])
+        for point in range(len(nearest)):
+            to_first = _squared_distance(first, point_x[point], point_y[point])
+            to_second = _squared_distance(second, point_x[point], point_y[point])
+            squared = to_first if to_first < to_second else to_second
+            nearest[point] = squared if squared < nearest[point] else nearest[point]
+    for point in range(len(nearest)):
+        nearest[point] = math.sqrt(nearest[point])
 
 
 @inner
@@ -252,7 +260,15 @@ def _segment(segments: np.ndarray, index: int) -> Segment:
 def _offset(segment: Segment, x: float, y: float) -> tuple[float, float]:
     """Return the vector from the segment's nearest point to (x, y)."""
     start_x, start_y, run_x, run_y, inverse_squared_length = segment
-    along = ((x - start_x) * run_x + (y - start_y) * run_y) * inverse_squared_length
+    from_x = x - start_x
+    from_y = y - start_y
+    along = (from_x * run_x + from_y * run_y) * inverse_squared_length
     along = along if along > 0.0 else 0.0
     along = along if along < 1.0 else 1.0
-    return x - start_x - along * run_x, y - start_y - along * run_y
+    return from_x - along * run_x, from_y - along * run_y
+
+
+@inner
+def _squared_distance(segment: Segment, x: float, y: float) -> float:
+    dx, dy = _offset(segment, x, y)
+    return dx * dx + dy * dy
