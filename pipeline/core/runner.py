@@ -4,7 +4,7 @@ import os
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from typing import Any
 from weakref import WeakSet
@@ -59,18 +59,27 @@ class Runner:
         """Results in order, computed on all threads."""
         # A short list goes in whole, so that one slow item cannot keep the other threads idle.
         ahead = len(items) if len(items) <= 8 else self.jobs + 1
-        return self.track(self.stream(function, items, ahead), len(items))
-
-    def stream[Item, Result](
-        self, function: Callable[[Item], Result], items: Iterable[Item], ahead: int
-    ) -> Iterator[Result]:
-        return in_order((self.start(function, item) for item in items), ahead)
+        futures = (self.start(function, item) for item in items)
+        return self.track(in_order(futures, ahead), len(items))
 
     def start[Result](self, function: Callable[..., Result], *arguments: object) -> Future[Result]:
         """Begin one job beside the others. Take its result within the stage, which ends it."""
         future = self._pool.submit(function, *arguments)
         self._submitted.add(future)
         return future
+
+    def share[Item, Result](
+        self, function: Callable[[Item], Result], items: Sequence[Item]
+    ) -> list[Result]:
+        """As `map`, from within a job. Its thread works through the items, and idle ones help."""
+        futures = [self.start(function, item) for item in items]
+        own = {}
+        for future, item in zip(futures, items, strict=True):
+            if future.cancelled():  # The stage has failed, or was stopped.
+                raise CancelledError
+            if future.cancel():  # No other thread has taken it.
+                own[future] = function(item)
+        return [own[future] if future in own else future.result() for future in futures]
 
     def spread[Item, Result](
         self, function: Callable[[Item], Result], items: Sequence[Item]

@@ -15,9 +15,6 @@ from pipeline.models.trained.map_model import MapModel, map_sites, without_share
 from pipeline.models.trained.recipe import Recipe, model_rows
 from pipeline.store.cache import Arrays, Cache
 
-# Small fits mostly hold the GIL, so they share the cores best as whole models side by side.
-FEW_SITES = 300
-
 
 @dataclass(frozen=True)
 class Trials:
@@ -71,16 +68,16 @@ def try_models(
     runner: Runner,
     cache: Cache,
 ) -> dict[str, ModelTrials]:
-    """Fit each recipe on each split, and give the results by the models' names."""
-    few_sites = len(sites) <= FEW_SITES
-    map_recipes = runner.map if few_sites else map
-    map_splits = map if few_sites else runner.map
+    """Fit each recipe on each split, and give the results by the models' names.
+
+    Some models hold the GIL and others do not, so they share the cores best side by side.
+    """
 
     def try_model(recipe: Recipe) -> ModelTrials:
         draws_map = recipe.model == map_model
 
         def compute() -> Arrays:
-            results = list(map_splits(partial(_trial, sites, recipe, draws_map), splits))
+            results = runner.share(partial(_trial, sites, recipe, draws_map), splits)
             return {name: np.array([result[name] for result in results]) for name in results[0]}
 
         parts = (sites.evidence, recipe, splits, draws_map)
@@ -90,7 +87,7 @@ def try_models(
     ordered = sorted(recipes, key=lambda recipe: recipe.model != map_model)
     for recipe in ordered:
         recipe.unfitted(sites)  # Two threads must not import scikit-learn at once.
-    found = dict(zip(ordered, map_recipes(try_model, ordered), strict=True))
+    found = dict(zip(ordered, runner.map(try_model, ordered), strict=True))
     return {recipe.model: found[recipe] for recipe in recipes}
 
 
