@@ -9,10 +9,7 @@ from pipeline.core.runner import SAVING, Runner
 from pipeline.evaluation.evidence import Evidence, examine
 from pipeline.evaluation.study import Study, run_study
 from pipeline.evaluation.training import ready_to_map, train
-from pipeline.export.canvas import house_style
-from pipeline.export.comparison import write_comparison
-from pipeline.export.plan import write_plan
-from pipeline.export.results import Results, write_charts, write_results
+from pipeline.export.glyphs import missing_glyphs_unreported
 from pipeline.inputs.request import Reading, read_inputs, read_land
 from pipeline.maps.mapping import make_maps, sample_land
 from pipeline.planning.comparison.changes import summarise_changes
@@ -25,6 +22,9 @@ from pipeline.store.folder import OutputFolder, open_output, open_result
 from pipeline.store.kept_routing import find_routing, keep_routing
 from pipeline.store.model_file import TrainedModel, read_model, store_model
 from pipeline.store.record import ComparisonRecord, PlanRecord, RecordFile, Request, RunRecord
+lazy from pipeline.export.comparison import write_comparison
+lazy from pipeline.export.plan import write_plan
+lazy from pipeline.export.results import Results, write_charts, write_results
 
 
 def run_stages(request: Request, out: Path, runner: Runner) -> RecordFile[RunRecord]:
@@ -61,9 +61,9 @@ def _map_and_report(
     runner: Runner,
 ) -> RecordFile[RunRecord]:
     inputs = reading.inputs
-    with house_style(), runner.stage("Drawing maps"):
-        # Charts can use only one core, so they are drawn while the tiles take the others.
-        charts = runner.start(write_charts, inputs, study, evidence, folder)
+    with missing_glyphs_unreported(), runner.stage("Drawing maps"):
+        # Loading Matplotlib and drawing charts can use only one core, so the tiles go beside them.
+        charts = runner.start(lambda: write_charts(inputs, study, evidence, folder))
         keep_routing(inputs.terrain.drainage, folder)
         maps = make_maps(inputs, model.predictor, study.unseen if study else None, folder, runner)
         decisions = decide(inputs, model, maps)

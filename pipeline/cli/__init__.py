@@ -76,6 +76,8 @@ def _prepare_process() -> None:
     # Dask logs a traceback for each failure that is then reported as an InputError.
     os.environ.setdefault("DASK_LOGGING__DISTRIBUTED", "critical")
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    # Our own threads use the cores. Those of OpenBLAS would only spin while they wait.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # By default, the collector spends over a second on the libraries' objects, which all live on.
     gc.set_threshold(200_000, 20, 100)
     atexit.register(gc.freeze)

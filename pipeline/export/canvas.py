@@ -1,6 +1,5 @@
 """What every figure shares: its size, fonts and file."""
 
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -8,12 +7,14 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib
+import numpy as np
 from matplotlib import font_manager
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from PIL import Image
+
+from pipeline.export.png import write_png
 
 WIDTH = 7.5  # Inches, which gives 300 dots an inch in a column of 127 mm.
 DPI = 200
@@ -32,6 +33,7 @@ STYLE: dict[Any, Any] = {
     "axes.linewidth": 0.6,
     "hatch.linewidth": 0.4,
     "legend.frameon": False,
+    "text.hinting": "no_hinting",  # At this resolution, it only takes time.
     "text.parse_math": False,  # A user's $ is a dollar sign.
     "svg.fonttype": "none",  # Text stays text, which a journal can set in its own font.
     "svg.hashsalt": "rillmap",  # The same figure gives the same bytes.
@@ -132,9 +134,7 @@ def house_style() -> Iterator[None]:
     families = [family for family in FONT_FAMILIES if family in installed]
     style = {**matplotlib.rcParamsDefault, **STYLE, "font.family": families}
     style.pop("backend")  # A notebook's own settings must neither leak in nor be changed.
-    with matplotlib.rc_context(style), warnings.catch_warnings():
-        # A character that no font has is drawn as a box, which says as much as the warning.
-        warnings.filterwarnings("ignore", "Glyph .* missing")
+    with matplotlib.rc_context(style):
         yield
 
 
@@ -159,7 +159,6 @@ def save(sketch: Sketch, credit: str, *paths: Path) -> None:
 def _save_png(figure: Figure, path: Path) -> None:
     canvas = FigureCanvasAgg(figure)
     canvas.draw()
-    picture = Image.frombuffer("RGBA", canvas.get_width_height(), canvas.buffer_rgba())
-    picture = picture.convert("RGB")
-    del canvas.renderer  # Its pixels would otherwise wait for the garbage collector.
-    picture.save(path, dpi=(DPI, DPI), compress_level=1)
+    write_png(path, np.asarray(canvas.buffer_rgba()), DPI)
+    # Each label refers to the renderer, so its pixels would wait for the garbage collector.
+    vars(canvas.renderer).clear()

@@ -86,13 +86,6 @@ class MapSketcher:
         backdrop = Backdrop(self.grid, shade, rings, self.sites[on_map], proposed)
         return Sketch(name, map_chart, (panels, backdrop, self._columns(len(panels))))
 
-    def print_map(self, page: Page) -> Sketch:
-        """Sketch map.pdf."""
-        step = lattice_step(self.grid, PREVIEW_CELLS[1])
-        rates = self.lattice(page.rates.path, step)
-        shade = self.lattice(HILLSHADE, step)
-        return Sketch("map", page_chart, (page, self.grid, rates, shade), FOR_PRINT)
-
     @property
     def most_columns(self) -> int:
         return 4 if self.grid.height > 1.2 * self.grid.width else 3
@@ -115,6 +108,13 @@ def outline_rings(outline: np.ndarray | None, grid: Grid) -> list[np.ndarray]:
         return []
     simple = shapely.simplify(outline, grid.width * grid.cell_x / 3000)
     return [shapely.get_coordinates(ring) for ring in shapely.get_rings(shapely.get_parts(simple))]
+
+
+def print_sketches(maps: MapSketcher, page: Page) -> Iterator[Sketch]:
+    step = maps.step(panels=1)
+    rates = maps.lattice(page.rates.path, step)
+    shade = maps.lattice(HILLSHADE, step)
+    yield Sketch("map", page_chart, (page, maps.grid, rates, shade), FOR_PRINT)
 
 
 def erosion_sketches(maps: MapSketcher) -> Iterator[Sketch]:

@@ -12,6 +12,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from matplotlib.transforms import Bbox
 
 from pipeline.core.grid import Grid
 from pipeline.export.canvas import (
@@ -37,6 +38,7 @@ GAP = 0.15  # Inches beside a map.
 SINGLE = 5.4  # Inches across a figure of one map, which the report shows beside text.
 MOST_KEYS = 12
 KEY_ROW = 0.18  # Inches.
+PROPOSED_BOX = np.array([[-4, -4], [16, 10]])  # Its corners, in points from the site.
 
 
 @dataclass(frozen=True)
@@ -99,7 +101,7 @@ def _draw_map(axes: Axes, panel: Panel, backdrop: Backdrop) -> None:
     axes.set(xlim=(west, east), ylim=(south, north))
     axes.set_axis_off()
     draw_raster(axes, backdrop.grid, panel.values, panel.style, backdrop.shade)
-    draw_layers(axes, panel.overlays)
+    draw_layers(axes, panel.overlays, kept_clear=_proposed_boxes(axes, backdrop))
     axes.add_collection(LineCollection(backdrop.outline, colors=Outline.colour, lw=0.5), False)
     dot = min(4.5, max(2.2, axes.bbox.width / 220))
     if len(backdrop.sites) >= MANY_SITES:
@@ -113,6 +115,14 @@ def _draw_map(axes: Axes, panel: Panel, backdrop: Backdrop) -> None:
             box = {"fc": "white", "ec": "none", "alpha": 0.8, "pad": 0.8}
             axes.annotate(str(rank), place, (5, 2), textcoords="offset points", bbox=box)
     scale_bar(axes, (east - west) * backdrop.grid.unit_m)
+
+
+def _proposed_boxes(axes: Axes, backdrop: Backdrop) -> list[Bbox]:
+    """Return the pixels that each proposed site's triangle and rank take."""
+    if backdrop.proposed is None:
+        return []
+    corners = PROPOSED_BOX * DPI / 72
+    return [Bbox(place + corners) for place in axes.transData.transform(backdrop.proposed)]
 
 
 def scale_bar(axes: Axes, width_m: float) -> None:

@@ -45,25 +45,34 @@ def _picture(
     preview: np.ndarray, style: Ramp | Classes, shade: np.ndarray, size: tuple[int, int]
 ) -> np.ndarray:
     """Return the map's RGBA pixels: its colours, darkened by the hillshade."""
-    values = _resized(preview, size, Image.Resampling.NEAREST)
+    return np.asarray(ImageChops.multiply(_coloured(preview, style, size), _light(shade, size)))
+
+
+def _coloured(preview: np.ndarray, style: Ramp | Classes, size: tuple[int, int]) -> Image.Image:
+    """Return the map in its style's colours, and white where it is empty."""
+    # A page's map has millions of pixels, so this one array is changed in place.
+    index = np.array(Image.fromarray(preview).resize(size, Image.Resampling.NEAREST), np.float32)
     if isinstance(style, Ramp):
         low, high = style.limits
         table = colour_map(style)(np.arange(256))
-        index = ((values - low) * (255 / (high - low))).clip(0, 255)
+        index -= low
+        index *= 255 / (high - low)
+        index.clip(0, 255, out=index)
     else:
         table = to_rgba_array(style.colours())
-        index = values - style.values[0]
+        index -= style.values[0]
     with_white = np.vstack([table, np.ones(4)])
     colours = (255 * with_white).round().astype(np.uint8)
     index[np.isnan(index)] = len(table)
-    picture = Image.fromarray(colours.take(index.astype(np.int16), axis=0))
-    lit = np.fmin(shade / Shade.level, 1)
-    light = 255 - 255 * Shade.opacity * (1 - _resized(lit, size, Image.Resampling.BILINEAR))
-    return np.asarray(ImageChops.multiply(picture, Image.fromarray(light).convert("RGBA")))
+    return Image.fromarray(colours.view(np.uint32)[index.astype(np.uint16)].view(np.uint8))
 
 
-def _resized(values: np.ndarray, size: tuple[int, int], method: Image.Resampling) -> np.ndarray:
-    return np.asarray(Image.fromarray(values).resize(size, method))
+def _light(shade: np.ndarray, size: tuple[int, int]) -> Image.Image:
+    """Return the share of its light, out of 255, that each pixel keeps. Empty cells keep all."""
+    levels = np.fmin(shade, Shade.level).astype(np.uint8)
+    kept = 1 - Shade.opacity * (1 - np.arange(256) / Shade.level).clip(0)
+    light = Image.fromarray(levels).point((255 * kept).round().tolist())
+    return light.resize(size, Image.Resampling.BILINEAR).convert("RGBA")
 
 
 def colour_map(ramp: Ramp) -> LinearSegmentedColormap:

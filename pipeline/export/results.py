@@ -10,6 +10,7 @@ from pipeline.core.runner import Runner
 from pipeline.evaluation.evidence import Evidence
 from pipeline.evaluation.study import Study
 from pipeline.export import layers, overlays
+from pipeline.export.canvas import house_style
 from pipeline.export.documents import write_documents, write_figure
 from pipeline.export.figures import (
     MapSketcher,
@@ -17,6 +18,7 @@ from pipeline.export.figures import (
     evidence_sketches,
     factor_sketches,
     idw_sketches,
+    print_sketches,
     priority_sketches,
     study_sketches,
 )
@@ -62,7 +64,7 @@ class Results:
 def write_charts(
     inputs: Inputs, study: Study | None, evidence: Evidence | None, folder: OutputFolder
 ) -> dict[str, Path]:
-    """Draw the figures that need no map, and return their files by name. Needs `house_style`."""
+    """Draw the figures that need no map, and return their files by name."""
     rates = layers.erosion_ramp(inputs.sites.measured, inputs.sites.unit)
     sketches = list(period_sketches(inputs.tables.get("periods"), rates.unit))
     if study:
@@ -70,7 +72,8 @@ def write_charts(
     if evidence:
         sketches += evidence_sketches(evidence, inputs.outline, inputs.area.grid, rates.unit)
     credit = inputs.project.title or ""
-    return dict(write_figure(sketch, credit, folder) for sketch in sketches)
+    with house_style():
+        return dict(write_figure(sketch, credit, folder) for sketch in sketches)
 
 
 def write_results(results: Results, folder: OutputFolder, runner: Runner) -> RunRecord:
@@ -83,13 +86,14 @@ def write_results(results: Results, folder: OutputFolder, runner: Runner) -> Run
     layers.write_qgis(folder.new, "erosion.qgz", inputs.project.heading, shown, grid, page)
     proposed = results.new_sites.table[["x", "y"]].to_numpy() if results.new_sites else None
     sketcher = MapSketcher(grid, shown, folder.current, inputs.outline, inputs.sites.xy, proposed)
+    # The page takes the most time and memory, so it is drawn early, beside the small maps.
     sketches = chain(
-        [sketcher.print_map(page)],
-        erosion_sketches(sketcher),
-        priority_sketches(sketcher, results.decisions.priority),
-        scenario_sketches(sketcher, results.decisions.summary.what_if, rates.unit),
         idw_sketches(sketcher),
+        print_sketches(sketcher, page),
         factor_sketches(sketcher),
+        erosion_sketches(sketcher),
+        scenario_sketches(sketcher, results.decisions.summary.what_if, rates.unit),
+        priority_sketches(sketcher, results.decisions.priority),
     )
     write_documents("run", record, results.tables, sketches, folder, runner, results.charts)
     return record

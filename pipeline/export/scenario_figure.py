@@ -27,8 +27,9 @@ def scenario_sketches(
     panels = []
     for scenario in shown:
         (layer,) = maps.at(scenario.raster)
-        change = maps.lattice(layer.path, step) - present
-        reach = float(np.nan_to_num(np.abs(change)).max())
+        change = maps.lattice(layer.path, step)
+        change -= present
+        reach = float(max(np.nanmax(change, initial=0), -np.nanmin(change, initial=0)))
         overlays = maps.at(EXTRAPOLATION)
         if scenario.change is None:  # The sites say nothing of it anywhere.
             overlays = [hatching(0 * present, maps.grid, step)]

@@ -26,6 +26,7 @@ from pipeline.export.vectors import printable
 PIXELS_A_MM = DPI / MM_AN_INCH
 MOST_LABELS = 40
 MANY_SITES = 300
+SHIFTS: tuple[float, ...] = (0, 1.2, -1.2, 2.4, -2.4)  # Lines up, by which a label may give way.
 NAME: dict[str, Any] = {
     "size": 7.5,
     "color": INK,
@@ -38,8 +39,11 @@ RANK: dict[str, Any] = {
 }
 
 
-def draw_layers(axes: Axes, layers: Sequence[MapLayer]) -> None:
-    """Draw the layers, which are listed top first, on axes whose limits are already set."""
+def draw_layers(axes: Axes, layers: Sequence[MapLayer], kept_clear: Sequence[Bbox] = ()) -> None:
+    """Draw the layers, which are listed top first, on axes whose limits are already set.
+
+    No polygon's name covers the boxes that are `kept_clear`, which are in pixels.
+    """
     for layer in reversed(layers):
         assert layer.features is not None
         if isinstance(layer.style, Hatch):
@@ -51,7 +55,7 @@ def draw_layers(axes: Axes, layers: Sequence[MapLayer]) -> None:
     taken: list[Bbox] = []
     for layer in layers:
         if isinstance(layer.style, Outline) and layer.style.label and layer.features:
-            _draw_labels(axes, layer.features, layer.style, taken)
+            _draw_labels(axes, layer.features, layer.style, taken, kept_clear)
 
 
 def legend_key(layer: MapLayer) -> Artist:
@@ -125,23 +129,33 @@ def _draw_dots(axes: Axes, features: DrawnFeatures, style: Dots) -> None:
     axes.scatter(x, y, size**2, colours, edgecolors=style.edge, linewidths=size / 9, zorder=2)
 
 
-def _draw_labels(axes: Axes, features: DrawnFeatures, style: Outline, taken: list[Bbox]) -> None:
+def _draw_labels(
+    axes: Axes,
+    features: DrawnFeatures,
+    style: Outline,
+    taken: list[Bbox],
+    kept_clear: Sequence[Bbox],
+) -> None:
     """Label the best or largest polygons. A label that would cover one in `taken` is left out."""
     assert features.values is not None
     look = RANK if style.ranks_shown else NAME
     if style.ranks_shown:
         chosen = np.argsort(features.values)[: style.ranks_shown]
+        # A small patch's rank must stay on it, or it would seem to be its neighbour's.
+        shifts = SHIFTS[:3]
+        kept_clear = ()
     else:
         chosen = np.argsort(-shapely.area(features.geometry))[:MOST_LABELS]
+        shifts = SHIFTS
     line_height = 1.5 * look["size"] / POINTS_A_MM * PIXELS_A_MM
     for index in chosen:
         text = shortened(printable(str(features.values[index])), 24)
         width = max(text_width_mm(text, look["size"]) * PIXELS_A_MM, line_height)
         x, y = axes.transData.transform(_inner_point(features.geometry[index]))
-        for lines_up in (0, 1.2, -1.2):
+        for lines_up in shifts:
             middle = y + lines_up * line_height
             box = Bbox.from_bounds(x - width / 2, middle - line_height / 2, width, line_height)
-            if not any(box.overlaps(other) for other in taken):
+            if not any(box.overlaps(other) for other in (*taken, *kept_clear)):
                 taken.append(box)
                 east, north = axes.transData.inverted().transform((x, middle))
                 axes.text(east, north, text, ha="center", va="center_baseline", zorder=4, **look)

@@ -117,9 +117,14 @@ def read_lattice(path: Path, step: int) -> np.ndarray:
         tile_size, _ = dataset.block_shapes[0]
     factors = reductions(tile_size)
     coarsest = max(factor for factor in factors if factor <= step)
+    stride = step // coarsest
     # GDAL numbers the overviews from 0, and the map itself -1.
     with rasterio.open(address, overview_level=factors.index(coarsest) - 1) as dataset:
-        overview = dataset.read(1)
-    stride = step // coarsest
-    values = overview[::stride, ::stride]
-    return np.where(values == NODATA[values.dtype.name], np.float32("nan"), values)
+        lattice = np.empty([math.ceil(side / stride) for side in dataset.shape], np.float32)
+        # A strip at a time, since the whole level may be several times the size of the lattice.
+        rows = math.lcm(tile_size // coarsest, stride)
+        for top in range(0, dataset.height, rows):
+            strip = dataset.read(1, window=((top, top + rows), (0, dataset.width)))
+            lattice[top // stride : (top + rows) // stride] = strip[::stride, ::stride]
+    lattice[lattice == NODATA[strip.dtype.name]] = np.nan
+    return lattice

@@ -6,6 +6,7 @@ from matplotlib import font_manager
 from PIL import Image
 
 from pipeline.export.canvas import Sketch, house_style, new_figure, save
+from pipeline.export.png import write_png
 
 
 def drawn(text, path):
@@ -27,3 +28,14 @@ def test_chinese_labels_are_characters_and_not_boxes(tmp_path, caplog):
     # Boxes would be the same for both words.
     assert (drawn("砂岩", tmp_path / "a.png") != drawn("頁片", tmp_path / "b.png")).any()
     assert not caplog.records
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (7, 300), (301, 5)])
+def test_pillow_reads_our_png_pixel_for_pixel(tmp_path, shape):
+    pixels = np.random.default_rng(0).integers(0, 256, (*shape, 4), np.uint8)
+    write_png(tmp_path / "a.png", pixels, 200)
+    with Image.open(tmp_path / "a.png") as picture:
+        picture.verify()  # This tests the checksums.
+    with Image.open(tmp_path / "a.png") as picture:
+        np.testing.assert_array_equal(picture, pixels[:, :, :3])
+        assert picture.info["dpi"] == pytest.approx((200, 200), abs=0.01)

@@ -260,3 +260,20 @@ def test_the_examples_page_names_its_zones_lines_and_sources(example, tool):
     for text in "Synthetic", "Alder", "Willow", "Road", "River", "Priority", "EPSG:3826", "dem.tif":
         assert text in words
     assert len(list(example.glob("figures/*.svg"))) == 5
+
+
+def test_a_zones_name_gives_way_to_a_proposed_site():
+    zone = shapely.box(*GRID.bounds)
+    features = DrawnFeatures(np.array([zone]), np.array(["Cedar"]))
+    zones = MapLayer("zones.gpkg", "Zones", "", overlays.ZONES, True, features)
+    with house_style():
+        alone = map_chart([Panel("", RATE, RATES, [zones])], backdrop_with(None), 1)
+        (name,) = (text for text in alone.axes[0].texts if text.get_text() == "Cedar")
+        backdrop = backdrop_with(np.array([name.get_position()]))
+        figure = map_chart([Panel("", RATE, RATES, [zones])], backdrop, 1)
+        boxes = {text.get_text(): text.get_window_extent() for text in figure.axes[0].texts}
+    assert not boxes["Cedar"].overlaps(boxes["1"])
+
+
+def backdrop_with(proposed):
+    return Backdrop(GRID, mountains(), [], np.empty((0, 2)), proposed)
