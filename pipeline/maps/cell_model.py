@@ -1,17 +1,19 @@
 """The map's model, evaluated on the cells of a tile. Every map of rates is drawn from this."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import shapely
 
+from pipeline.core.compiled import kernel
 from pipeline.core.kernels.distance import Segments
 from pipeline.factors.base import DEM, Factor
 from pipeline.factors.changes import UNKNOWN_LEVEL
 from pipeline.factors.places import Places
 from pipeline.maps.cell_rows import block_order, cell_rows
 from pipeline.maps.drawing import values_of
+from pipeline.models.trained.map_model import MapModel
 from pipeline.models.trained.predictor import Predictor
 
 CHUNK = 32_768  # cells predicted at a time, so that their rows stay in the processor's cache
@@ -38,14 +40,14 @@ class CellForecast:
 class CellModel:
     predictor: Predictor
     factors: Mapping[str, Factor]  # the model's mapped ones, and any survey category that is set
-    with_levels: bool = True  # whether a forecast has its `by_level`
+    map_model: MapModel  # the predictor's, which is too slow to make for each tile
 
     @classmethod
     def of(cls, predictor: Predictor, factors: Mapping[str, Factor]) -> CellModel:
         """The DEM's factors come first: its hole empties several, and counts against the first."""
         names = [column.name for column in predictor.sites.columns if column.mapped]
         names.sort(key=lambda name: factors[name].source != DEM)
-        return cls(predictor, {name: factors[name] for name in names})
+        return cls(predictor, {name: factors[name] for name in names}, predictor.map_model())
 
     def layers(self, places: Places) -> Layers:
         return {name: values_of(factor, places).ravel() for name, factor in self.factors.items()}
@@ -83,9 +85,7 @@ class CellModel:
     def _evaluate(self, places: Places, known: np.ndarray) -> np.ndarray:
         predictor = self.predictor
         sites = predictor.sites
-        model = predictor.map_model()
-        if not self.with_levels:
-            model = replace(model, mixes=model.mixes[:1])
+        model = self.map_model
         xs, ys = sites.localised(places.xs, places.ys)
         distances = self._distances_to_sites(places, known)
         order = block_order(known)
@@ -103,7 +103,7 @@ class CellModel:
             applicable = predictor.applicability.holds(sites, values, dissimilarity)
             results = [rate, low, high, applicable, dissimilarity, *by_level]
             for layer, found in zip(maps, results, strict=True):
-                layer[cells] = found
+                _put(found.astype(np.float32), cells, layer)
         return maps.reshape(-1, *known.shape)
 
     def _distances_to_sites(self, places: Places, known: np.ndarray) -> np.ndarray | None:
@@ -112,3 +112,10 @@ class CellModel:
             return None
         sites = Segments.of(shapely.points(self.predictor.sites.xy))
         return sites.distance(places.xs, places.ys, known).ravel()
+
+
+@kernel
+def _put(values: np.ndarray, cells: np.ndarray, layer: np.ndarray) -> None:
+    """This is `layer[cells] = values`, in a third of the time."""
+    for index in range(len(cells)):
+        layer[cells[index]] = values[index]

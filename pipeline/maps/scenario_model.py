@@ -33,7 +33,8 @@ class ScenarioModel:
     @classmethod
     def of(cls, present: CellModel, scenario: Scenario) -> ScenarioModel:
         factors = {**present.factors, **scenario.factors}
-        changed = replace(present, factors=factors, with_levels=False)
+        without_levels = replace(present.map_model, mixes=present.map_model.mixes[:1])
+        changed = replace(present, factors=factors, map_model=without_levels)
         return cls(present, changed, tuple(scenario.factors))
 
     @property

@@ -21,6 +21,7 @@ from pipeline.store.record import Step
 from pipeline.terrain.area import Area
 
 TILE_SIZE = 512  # a power of two, 64 or more
+MOST_WAITING_SAMPLES = 32  # So many tiles' samples wait to be joined and thinned together.
 
 
 @dataclass(frozen=True)
@@ -119,8 +120,7 @@ def _draw(job: TileJob, folder: OutputFolder, runner: Runner) -> None:
         for encoded in runner.spread(job, list(grid.tiles(job.size))):
             for writer, tile in zip(writers, encoded, strict=True):
                 writer.add(tile)
-        for writer in writers:
-            writer.finish()
+        list(runner.map(_Writer.finish, writers))
 
 
 class _Writer:
@@ -132,7 +132,7 @@ class _Writer:
         self.drawing = drawing
         self.folder = folder
         self.sums: Arrays = {}
-        self.samples: Arrays = {}
+        self.samples: list[Arrays] = []
         self.tiffs = [
             stack.enter_context(closing(GeoTiff(folder.new(file.path), file, grid, size)))
             for file in drawing.files
@@ -144,9 +144,16 @@ class _Writer:
         for name, values in tile.sums.items():
             self.sums[name] = self.sums.get(name, 0) + values
         if tile.samples:
-            parts = [self.samples, tile.samples] if self.samples else [tile.samples]
-            joined = {name: np.concatenate([part[name] for part in parts]) for name in tile.samples}
-            self.samples = self.drawing.thinned(joined)
+            self.samples.append(tile.samples)
+        if len(self.samples) > MOST_WAITING_SAMPLES:
+            self.samples = [self._joined_samples()]
+
+    def _joined_samples(self) -> Arrays:
+        if not self.samples:
+            return {}
+        names = self.samples[0]
+        joined = {name: np.concatenate([part[name] for part in self.samples]) for name in names}
+        return self.drawing.thinned(joined)
 
     def finish(self) -> None:
         statistics = []
@@ -155,6 +162,7 @@ class _Writer:
             # An empty map's range is infinite, which JSON cannot hold.
             statistics.append(astuple(tiff.statistics) if tiff.statistics.count else ())
         if self.drawing.totals_file:
-            write_arrays(self.folder.new(self.drawing.totals_file), self.sums | self.samples)
+            totals = self.sums | self._joined_samples()
+            write_arrays(self.folder.new(self.drawing.totals_file), totals)
         name = _written_by(self.drawing)[0]
         self.folder.steps[name] = Step(key=self.folder.steps[name].key, statistics=statistics)

@@ -1,19 +1,18 @@
 """Factors and location as the Gaussian process sees them."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
 from pipeline.models.base import State, StoredState
 from pipeline.models.encoding import Levels, category_labels, level_indices
 from pipeline.models.gp import kernels
+from pipeline.models.gp.knots import Knots
 from pipeline.models.gp.terms import Weights
 from pipeline.models.scaling import Scale
 
 COMPASS = ("N", "NE", "E", "SE", "S", "SW", "W", "NW")
-# Ranks tame skewed numbers such as distances; the rest keeps some of the gaps between values.
-RANK_SHARE = 0.7
 # Sites spread evenly over a square have this root-mean-square distance from its centre.
 UNIT_SQUARE_RADIUS = 6**-0.5
 # Every term has died out long before this scaled distance, and float32 would overflow in the end.
@@ -71,22 +70,6 @@ class Features:
         return [(weight * correlation)[levels] for weight, correlation, levels in categories]
 
 
-class Knots(NamedTuple):
-    """A number's distinct values among the sites, and where each lies on a span of 1."""
-
-    values: np.ndarray
-    positions: np.ndarray
-
-    @classmethod
-    def fit(cls, column: np.ndarray) -> Knots:
-        """Place the values by a blend of rank and size, with the sites' mean at zero."""
-        values, counts = np.unique(column, return_counts=True)
-        ranks = counts.cumsum() - counts / 2
-        positions = RANK_SHARE * ranks / np.ptp(ranks)
-        positions += (1 - RANK_SHARE) * (values - values[0]) / np.ptp(values)
-        return cls(values, positions - np.average(positions, weights=counts))
-
-
 @dataclass(frozen=True, eq=False)
 class FeatureMap:
     """Turns rows of X into features. A factor that is the same at every site is left out."""
@@ -119,9 +102,12 @@ class FeatureMap:
 
     def coordinates(self, X: np.ndarray) -> np.ndarray:
         """Return a row for each scaled number, held to the sites' range, then for x and y."""
-        numbers = [np.interp(X[:, column], *knots) for column, knots in self.knots.items()]
+        coordinates = np.empty((len(self.knots) + 2, len(X)), np.float32)
+        for row, (column, knots) in enumerate(self.knots.items()):
+            knots.place(X[:, column], out=coordinates[row])
         location = (X[:, LOCATION].T - self.location_centre[:, None]) * self.location_gain
-        return np.array([*numbers, *location.clip(-FURTHEST, FURTHEST)], np.float32)
+        coordinates[LOCATION] = location.clip(-FURTHEST, FURTHEST)
+        return coordinates
 
     def classes(self, X: np.ndarray, given: dict[int, int] | None = None) -> np.ndarray:
         """Return a row of levels for each category. Columns in `given` are not read from X."""
