@@ -32,8 +32,14 @@ def cell_text(cell: Any) -> str:
 
 def map_distinct(cells: np.ndarray, convert: Callable[[Any], Any], dtype: type) -> np.ndarray:
     """Converts every cell, calling `convert` only once for each distinct one."""
-    codes, distinct = pd.factorize(cells, use_na_sentinel=False)
+    codes, distinct = _factorized(cells)
     return np.array([convert(cell) for cell in distinct], dtype=dtype)[codes]
+
+
+def _factorized(cells: np.ndarray) -> tuple[np.ndarray, list[Any]]:
+    """Returns each cell's index among the distinct cells, and those. NaN, if any, is the last."""
+    codes, distinct = pd.factorize(cells)  # To number NaN too, pandas would take twice as long.
+    return codes, [*distinct, np.nan] if (codes < 0).any() else list(distinct)
 
 
 def frame_cells(column: pd.Series) -> np.ndarray:
@@ -184,7 +190,7 @@ class Table:
 
     def _parsed(self, at: int) -> np.ndarray:
         decimal = self.decimal or self._decimal_mark(at)
-        codes, distinct = pd.factorize(self._selected(at), use_na_sentinel=False)
+        codes, distinct = _factorized(self._selected(at))
         values = [_cell_number(cell, decimal) for cell in distinct]
         bad = np.array([value is None for value in values], dtype=bool)[codes]
         fix = "Correct those cells, or leave them blank."
