@@ -30,7 +30,7 @@ NULL_COORDINATE = 1e30  # Beyond this, a coordinate is none: ArcGIS writes -1.8e
 
 
 @dataclass(frozen=True)
-class Features:
+class StoredLayer:
     """The rows of a layer, each with its geometry."""
 
     table: Table
@@ -45,7 +45,7 @@ def read_features(
     columns: Sequence[str],
     points_only: bool = False,
     limit: RowLimit | None = None,
-) -> Features:
+) -> StoredLayer:
     """Reads the geometry and the named columns of a layer.
 
     With `points_only`, the folders of a KML file that hold no points are passed over.
@@ -60,10 +60,10 @@ def read_features(
         if limit:
             limit.check(sum(layer.count for layer in layers), name)
         table, geometry = _read(layers, [fields[at] for at in positions], source, key)
-    return Features(table, geometry, crs, [layer.dataset.layer or name for layer in layers])
+    return StoredLayer(table, geometry, crs, [layer.dataset.layer or name for layer in layers])
 
 
-def _frame_features(source: Source, key: str, columns: Sequence[str]) -> Features:
+def _frame_features(source: Source, key: str, columns: Sequence[str]) -> StoredLayer:
     frame = source.data
     assert frame is not None
     if frame.geometry is None:
@@ -74,7 +74,7 @@ def _frame_features(source: Source, key: str, columns: Sequence[str]) -> Feature
         columns=[frame.columns[at] for at in positions],
         cells=[frame.cells[at] for at in positions],
     )
-    return Features(table, frame.geometry, crs, [frame.name])
+    return StoredLayer(table, frame.geometry, crs, [frame.name])
 
 
 def _crs_and_columns(

@@ -1,11 +1,11 @@
 """The Gaussian process before anything has been measured."""
 
 import numpy as np
-from scipy.linalg import solve
 
 from pipeline.models.encoding import Levels
 from pipeline.models.gp.features import FeatureMap
 from pipeline.models.gp.model import GaussianProcess
+from pipeline.models.gp.posterior import condition
 from pipeline.models.gp.terms import Weights
 
 
@@ -26,8 +26,6 @@ def prior_covariance(
     joint = feature_map.transform(np.vstack([placed, X])).covariance(weights)
     at_sites = slice(len(placed))
     at_rows = slice(len(placed), None)
-    covariance = joint[at_rows, at_rows] - weights.noise * np.eye(len(X))
-    if len(placed):
-        across = joint[at_sites, at_rows]
-        covariance -= across.T @ solve(joint[at_sites, at_sites], across, assume_a="pos")
-    return covariance, weights.noise
+    cholesky = np.linalg.cholesky(joint[at_sites, at_sites])
+    _, covariance = condition(cholesky, joint[at_sites, at_rows], joint[at_rows, at_rows])
+    return covariance - weights.noise * np.eye(len(X)), weights.noise
