@@ -15,7 +15,7 @@ import click
 
 import pipeline
 from pipeline.api import DEFAULT_PROJECT
-from pipeline.core.errors import InputError
+from pipeline.core.errors import InputError, long_path_advice
 from pipeline.core.names import for_terminal
 lazy from pipeline.cli import display
 lazy from pipeline.cli.plugin import install, write_zip
@@ -61,6 +61,12 @@ class Commands(click.Group):
             heading = "Error: " if count == 1 else f"{count} problems:\n- "
             click.echo(for_terminal(heading + "\n- ".join(error.problems)), err=True)
             ctx.exit(2)
+        except OSError as error:
+            if error.filename is None:  # A closed pipe is for click to handle.
+                raise
+            message = f"Error: {error.filename}: it cannot be used ({error.strerror})."
+            click.echo(for_terminal(message + long_path_advice(error.filename)), err=True)
+            ctx.exit(2)
         except KeyboardInterrupt:
             click.echo("Stopped. Any earlier result is unchanged.", err=True)
             ctx.exit(130)
@@ -82,7 +88,7 @@ def _prepare_process() -> None:
     gc.set_threshold(200_000, 20, 100)
     atexit.register(gc.freeze)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    for stream in (sys.stdout, sys.stderr):  # Redirected on Windows, they cannot hold all text.
+    for stream in (sys.stdout, sys.stderr):  # A file's name may hold bytes that are no text.
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
 

@@ -1,8 +1,13 @@
 """Problems that the user can fix, and a way to gather them all before stopping."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from pathlib import Path
+
+# Unless long paths are turned on, Windows allows a folder so many characters, and a file 12 more.
+LONGEST_WINDOWS_FOLDER = 247
 
 
 class InputError(Exception):
@@ -60,3 +65,11 @@ def not_one_of(found: str, known: Iterable[str], what: str) -> str:
         f"Did you mean '{nearest[0]}'?" if nearest else f"There are {listed(names, 20) or 'none'}."
     )
     return f"'{found}' is not {what}. {hint}"
+
+
+def long_path_advice(path: str | Path | None) -> str:
+    """Return a sentence to add where a path may have failed by its length, which Windows hides."""
+    length = len(str(Path(path or "").absolute()))
+    if sys.platform != "win32" or length <= LONGEST_WINDOWS_FOLDER:
+        return ""
+    return f" A path of {length} characters may be too long for Windows: use a shorter one."

@@ -3,7 +3,7 @@
 import codecs
 from pathlib import Path
 
-from pipeline.core.errors import InputError
+from pipeline.core.errors import InputError, long_path_advice
 from pipeline.formats.sources import Source
 
 
@@ -20,6 +20,7 @@ def check_file(path: Path, key: str) -> None:
     except FileNotFoundError, NotADirectoryError:
         raise InputError(
             f"{path.name}: there is no such file in {path.parent}. Check {key}.path."
+            + long_path_advice(path)
         ) from None
     except OSError as error:
         raise InputError(

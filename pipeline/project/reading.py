@@ -9,7 +9,7 @@ from typing import Any, get_args
 
 from pydantic import ValidationError
 
-from pipeline.core.errors import InputError, Problems, not_one_of
+from pipeline.core.errors import InputError, Problems, long_path_advice, not_one_of
 from pipeline.core.limits import within_limit
 from pipeline.core.names import file_stem
 from pipeline.factors import settings_of
@@ -86,7 +86,7 @@ def _parse(path: Path) -> tuple[str, dict[str, Any]]:
         # Notepad adds .txt, and Windows hides it.
         saved = path.with_name(f"{path.name}.txt")
         fix = f"Rename {saved.name}." if saved.exists() else "Draft one with 'rillmap init'."
-        raise InputError(f"{path}: no such file. {fix}") from None
+        raise InputError(f"{path}: no such file. {fix}{long_path_advice(path)}") from None
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}).") from None
     except UnicodeDecodeError:

@@ -9,7 +9,7 @@ from typing import Any
 
 lazy from filelock import FileLock, Timeout
 
-from pipeline.core.errors import InputError
+from pipeline.core.errors import InputError, long_path_advice
 from pipeline.store.changes import changes
 from pipeline.store.digests import Digests, file_digest
 from pipeline.store.moves import is_inside, move_all, undo
@@ -171,6 +171,7 @@ def open_output(path: Path, command: str, inputs: Iterable[Path]) -> Iterator[Ou
         raise InputError(
             f"{path}: the result could not be written ({error.strerror or error}). Check that it "
             "is a folder with free space. Any earlier result is unchanged."
+            + long_path_advice(error.filename)
         ) from error
 
 

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 
 import pipeline
@@ -116,3 +118,26 @@ def test_notepads_txt_ending_is_noticed(shed):
     shed.save().rename(shed.folder / "project.toml.txt")
     with pytest.raises(InputError, match=r"Rename project\.toml\.txt"):
         pipeline.check(shed.folder)
+
+
+@pytest.mark.parametrize(
+    ("platform", "letters", "is_blamed"),
+    [("win32", 240, True), ("win32", 1, False), ("linux", 240, False)],
+)
+def test_a_path_that_windows_cannot_find_is_blamed_on_its_length(
+    shed, monkeypatch, platform, letters, is_blamed
+):
+    monkeypatch.setattr("pipeline.core.errors.sys", SimpleNamespace(platform=platform))
+    shed.settings["pins"]["path"] = f"{'a' * letters}.csv"
+    (problem,) = problems(shed)
+    assert ("too long for Windows" in problem) == is_blamed
+
+
+def test_a_drive_that_fails_is_named_without_a_traceback(shed, monkeypatch):
+    def fail(path):
+        raise OSError(5, "The network name is no longer available", str(path))
+
+    monkeypatch.setattr("pipeline.store.digests.members", fail)
+    done = command_in_process("check", shed.save())
+    assert done.returncode == 2
+    assert "dem.tif: it cannot be used (The network name is no longer available)" in done.stderr

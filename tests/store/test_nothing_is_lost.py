@@ -7,6 +7,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+import rasterio
 
 import pipeline
 from pipeline import InputError
@@ -126,6 +127,17 @@ def test_a_map_that_is_open_on_windows(rerun, monkeypatch):
         patch.setattr(Path, "replace", replace)
         with pytest.raises(InputError, match=r"idw_measured\.tif: cannot be replaced\. Close it"):
             rerun.run()
+    assert contents(rerun.out) == rerun.before
+    assert_recovers(rerun)
+
+
+@pytest.mark.skipif(sys.platform != "win32", reason="only Windows locks an open file")
+def test_a_map_that_gdal_really_holds_open(rerun):
+    with (
+        rasterio.open(rerun.out / "maps" / "idw_measured.tif"),
+        pytest.raises(InputError, match=r"idw_measured\.tif: cannot be replaced\. Close it"),
+    ):
+        rerun.run()
     assert contents(rerun.out) == rerun.before
     assert_recovers(rerun)
 
