@@ -66,7 +66,7 @@ def _map_and_report(
         charts = runner.start(lambda: write_charts(inputs, study, evidence, folder))
         keep_routing(inputs.terrain.drainage, folder)
         maps = make_maps(inputs, model.predictor, study.unseen if study else None, folder, runner)
-        decisions = decide(inputs, model, maps)
+        decisions = decide(inputs, model, maps, runner)
         results = Results(reading, study, evidence, charts.result(), maps, decisions)
     with runner.stage("Writing the report"):
         record = write_results(results, folder, runner)

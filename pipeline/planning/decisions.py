@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from pipeline.core.runner import Runner
 from pipeline.inputs.loading import Inputs
 from pipeline.maps.mapping import Maps
 from pipeline.planning.new_sites import NewSites, fitted_process, propose_sites
@@ -50,7 +51,8 @@ class Decisions:
         return tables
 
 
-def decide(inputs: Inputs, model: TrainedModel, maps: Maps) -> Decisions:
+def decide(inputs: Inputs, model: TrainedModel, maps: Maps, runner: Runner) -> Decisions:
+    new_sites = runner.start(_new_sites, inputs, model, maps)
     cell_area_m2 = inputs.area.grid.cell_area_m2
     tonnage = Tonnage.of(model.predictor.sites, inputs.tonnes_a_hectare)
     errors = rate_errors(model.predictor, maps.zones)
@@ -70,11 +72,6 @@ def decide(inputs: Inputs, model: TrainedModel, maps: Maps) -> Decisions:
         answers = tables.for_answers(answers)
         delivered = summarise_sediment(maps.sediment, exporter, answers.totals)
         weirs = weir_table(maps.sediment, tonnage)
-    new_sites = None
-    if sample := maps.site_sample:
-        process = fitted_process(model.predictor, inputs.factors, sample)
-        settings = inputs.project.new_sites
-        new_sites = propose_sites(process, sample, inputs.factors, settings, inputs.area.grid)
     by_zone = maps.zones.sums if inputs.zones else None
     share = inputs.project.maps.priority_share
     priority = priority_land(maps.plots, share, errors, tonnage, exporter)
@@ -86,5 +83,14 @@ def decide(inputs: Inputs, model: TrainedModel, maps: Maps) -> Decisions:
         severity=severity_table(maps.severity, inputs.thresholds.labels, by_zone, cell_area_m2),
         weirs=weirs,
         priority=priority,
-        new_sites=new_sites,
+        new_sites=new_sites.result(),
     )
+
+
+def _new_sites(inputs: Inputs, model: TrainedModel, maps: Maps) -> NewSites | None:
+    sample = maps.site_sample
+    if not sample:
+        return None
+    process = fitted_process(model.predictor, inputs.factors, sample)
+    settings = inputs.project.new_sites
+    return propose_sites(process, sample, inputs.factors, settings, inputs.area.grid)

@@ -59,3 +59,19 @@ def test_a_forest_has_fewer_trees_for_more_sites(n_sites, n_trees):
     X, y = sites(n_sites)
     forest = make_model("rf", None, node_size=n_sites).fit(X, y)
     assert len(forest.trees_.roots) == n_trees
+
+
+def test_fewer_sites_for_the_variance_give_as_good_an_interval_among_thousands():
+    X, y = sites(2000)
+    cells, measured = sites(2000, seed=1)
+
+    def interval_score(process):
+        (rate,), spread = process.predict_cases(cells, (), np.empty((1, 0)), np.ones(1))
+        low, high = rate + np.quantile((measured - rate) / spread, [[0.05], [0.95]]) * spread
+        missed = (low - measured).clip(0) + (measured - high).clip(0)
+        return np.mean(high - low + 20 * missed)
+
+    by_default = fitted(X, y, max_weight_sites=60)
+    assert len(by_default.posterior_.whitener) == 96
+    with_more = fitted(X, y, max_weight_sites=60, max_variance_sites=256)
+    assert interval_score(by_default) < 1.01 * interval_score(with_more)

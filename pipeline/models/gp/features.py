@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from pipeline.core.compiled import kernel
 from pipeline.models.base import State, StoredState
 from pipeline.models.encoding import Levels, category_labels, level_indices
 from pipeline.models.gp import kernels
@@ -49,11 +50,7 @@ class Features:
 
     def covariance(self, weights: Weights) -> np.ndarray:
         """Return the prior covariance between measurements at these rows, noise included."""
-        total = kernels.covariance(self.points, weights)
-        categories = zip(weights.categories, self.correlations, self.classes, strict=True)
-        for weight, correlation, levels in categories:
-            if weight:
-                total += (weight * correlation)[levels].take(levels, axis=1)
+        total = self.cross_covariance(self, weights)
         total[np.diag_indices_from(total)] += weights.noise + self.error_variances
         return total
 
@@ -61,7 +58,7 @@ class Features:
         """Return the prior covariance between each of these rows and each other, without noise."""
         total = kernels.cross_covariance(self.points, others.points, weights)
         for by_level, levels in zip(self.level_covariances(weights), others.classes, strict=True):
-            total += by_level.take(levels, axis=1)
+            _add_columns(by_level, levels.astype(np.uintp), total)
         return total
 
     def level_covariances(self, weights: Weights) -> list[np.ndarray]:
@@ -157,3 +154,11 @@ def level_correlation(labels: tuple[str, ...]) -> np.ndarray:
             on_circle[level] = np.exp(np.pi / 4 * 1j * COMPASS.index(label))
     distance = abs(on_circle[:, None] - on_circle)
     return np.exp(-(distance**2) / 2)
+
+
+@kernel
+def _add_columns(by_level: np.ndarray, levels: np.ndarray, total: np.ndarray) -> None:
+    """This is `total += by_level[:, levels]`, without a second array of that size."""
+    for row in range(len(total)):
+        for column in range(len(levels)):
+            total[row, column] += by_level[row, levels[column]]

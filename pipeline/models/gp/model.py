@@ -23,6 +23,11 @@ LEAST_VARIANCE = 1e-12
 # The standard errors are a term too, whose weight has a gamma prior of this shape. They are thus
 # believed to within a factor of about two, and the sites settle the rest.
 ERRORS_PRIOR = 4.0
+# Among thousands of sites, a cell's variance is nearly all noise. A smaller sample of them then
+# gives as good an interval, since cross-validation sets its width.
+MOST_VARIANCE_SITES = 256
+FEWEST_VARIANCE_SITES = 64
+VARIANCE_SITES_TIMES_SITES = 192_000
 
 
 @dataclass(eq=False, repr=False)
@@ -41,7 +46,8 @@ class GaussianProcess(Model):
     # The weights are learnt from this many sites, because their cost grows with the cube.
     max_weight_sites: int = 256
     # A cell's variance comes from this many sites, because its cost grows with the square.
-    max_variance_sites: int = 256
+    # None suits the number of sites.
+    max_variance_sites: int | None = None
     # More sites are solved in equal parts, whose predictions are averaged. This bounds the memory.
     max_solved_sites: int = 3200
 
@@ -55,8 +61,9 @@ class GaussianProcess(Model):
         check_positive("factors_weight", self.factors_weight)
         check_positive("outlier_threshold", self.outlier_threshold)
         check_count("max_weight_sites", self.max_weight_sites, least=10)
-        check_count("max_variance_sites", self.max_variance_sites, least=10)
         check_count("max_solved_sites", self.max_solved_sites, least=10)
+        if self.max_variance_sites is not None:
+            check_count("max_variance_sites", self.max_variance_sites, least=10)
         if self.bend is not None:
             check_positive("bend", self.bend)
 
@@ -83,7 +90,7 @@ class GaussianProcess(Model):
             weights,
             self.outlier_threshold,
             self.max_solved_sites,
-            self.max_variance_sites,
+            self.max_variance_sites or _variance_sites(len(rows)),
         )
         self.warp_ = warp.calibrated(
             target, held_out, self.posterior_.held_out_variance, measurements.reliability
@@ -198,6 +205,11 @@ class GaussianProcess(Model):
         self.warp_ = Warp.restore(state)
         self.posterior_ = Posterior.restore(state, list(self.feature_map_.correlations.values()))
         return self
+
+
+def _variance_sites(n_sites: int) -> int:
+    wanted = VARIANCE_SITES_TIMES_SITES // n_sites
+    return min(max(wanted, FEWEST_VARIANCE_SITES), MOST_VARIANCE_SITES)
 
 
 def _checked_errors(error: ArrayLike, n_sites: int) -> np.ndarray:
