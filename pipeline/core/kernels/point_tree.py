@@ -23,7 +23,8 @@ def point_tree(x: np.ndarray, y: np.ndarray) -> PointTree:
     """Return the tree of these points."""
     depth = ((len(x) - 1) // GROUP).bit_length()
     nodes = 2 ** (depth + 1) - 1
-    tree = PointTree(np.empty((nodes, 4)), np.empty((nodes, 2), np.int64), np.argsort(x))
+    by_x = np.argsort(x, kind="stable")  # This sort is quickest, since x comes nearly in order.
+    tree = PointTree(np.empty((nodes, 4)), np.empty((nodes, 2), np.int64), by_x)
     tree.spans[0] = 0, len(x)
     _divide(x, y, *tree, np.argsort(y), np.empty(len(x), bool), np.empty_like(tree.order))
     return tree
