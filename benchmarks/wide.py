@@ -204,6 +204,12 @@ def load_stages(folder):
     return json.loads((folder / "run.json").read_text("utf-8"))["seconds"]
 
 
+def predict(run, demo, count):
+    points = gpd.GeoDataFrame(geometry=shapely.points(scattered(demo, count)), crs=CRS)
+    seconds, _ = timed(lambda: pipeline.load(run).predict(points))
+    row(f"`predict` at {count:,} points", "", f"{seconds:.3g} s", "")
+
+
 def commands(demo, scratch, cell):
     seconds, _ = timed(lambda: pipeline.demo(scratch / "demo2", cell))
     cost = rillmap("demo", scratch / "demo3", "--cell", cell)
@@ -215,6 +221,8 @@ def commands(demo, scratch, cell):
     both_ways("`apply`", "apply", trained, demo, out=scratch / "apply")
     label = f"`compare`, {cell:g} m with 30 m"
     both_ways(label, "compare", trained, scratch / "warm", out=scratch / "compare")
+    for count in (100, 1_000_000):
+        predict(trained, demo, count)
     both_ways("a rerun, nothing changed", "run", demo, out=scratch / "run")
     replace(demo, "bulk_density = 1.4", "bulk_density = 1.3")
     both_ways("a rerun, bulk density changed", "run", demo, out=scratch / "run")
