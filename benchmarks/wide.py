@@ -73,7 +73,7 @@ def many_roads(folder):
 
 
 def far_roads(folder):
-    gpd.read_file(folder / "roads.shp").translate(120_000, 60_000).to_file(folder / "roads.shp")
+    gpd.read_file(folder / "roads.shp").translate(90_000, 45_000).to_file(folder / "roads.shp")
 
 
 def voronoi_cells(folder, count):
@@ -171,7 +171,7 @@ CHANGES = {
     "3,000 sites": many_sites,
     "5,000 gauges": many_gauges,
     "a million road segments": many_roads,
-    "roads 130 km away": far_roads,
+    "roads moved 100 km": far_roads,
     "50,000 polygons": many_polygons,
     "40 factors": many_factors,
     "a striped LZW DEM": striped_dem,
