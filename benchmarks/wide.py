@@ -48,7 +48,7 @@ def map_model(model, folder):
 
 
 def add_factors(folder, lines):
-    replace(folder, "[validation]", "\n".join([*lines, "[validation]"]))
+    replace(folder, "[scenarios.", "\n".join([*lines, "[scenarios."]))
 
 
 def many_sites(folder):
