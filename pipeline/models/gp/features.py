@@ -135,7 +135,9 @@ class FeatureMap:
         labels = category_labels(levels)
         knots = {}
         for column in state["number_columns"].tolist():
-            knots[column] = Knots(state[f"knot_values_{column}"], state[f"knot_positions_{column}"])
+            knots[column] = Knots.of(
+                state[f"knot_values_{column}"], state[f"knot_positions_{column}"]
+            )
         category_columns = state["category_columns"].tolist()
         correlations = {column: level_correlation(labels[column]) for column in category_columns}
         return cls(knots, correlations, state["location_centre"], float(state["location_gain"]))
