@@ -9,7 +9,6 @@ import os
 import subprocess
 import sys
 import tomllib
-import venv
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -23,7 +22,8 @@ def floors():
 
 
 def install(scratch):
-    venv.create(scratch / "env", with_pip=True)
+    # `venv.create` would copy Python where this links to it, and a copy may miss its libraries.
+    subprocess.run([sys.executable, "-m", "venv", scratch / "env"], check=True)
     scripts = scratch / "env" / ("Scripts" if os.name == "nt" else "bin")
     pip = [scripts / "python", "-m", "pip", "--quiet"]
     source = f"git+{ROOT.as_uri()}"
