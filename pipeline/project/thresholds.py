@@ -39,4 +39,4 @@ class ToleranceSettings(Settings):
     @model_validator(mode="before")
     @classmethod
     def _bare_rate(cls, value: Any) -> Any:
-        return {"rate": value} if isinstance(value, int | float) else value
+        return {"rate": value} if isinstance(value, int | float | str) else value

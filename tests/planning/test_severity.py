@@ -50,6 +50,8 @@ def test_the_published_classes_are_converted_by_the_bulk_density(shed):
     thresholds = shed.load().thresholds
     assert thresholds.breaks == pytest.approx([6.7 / 14, 0.8, 1.6, 2.4])
     assert thresholds.tolerance == pytest.approx(0.8)
+    shed.settings["maps"] = {"tolerance": "8"}
+    assert shed.load().thresholds.tolerance == 8
     shed.settings["maps"] = {"tolerance": {"rate": 1, "unit": "cm/yr"}}
     assert shed.load().thresholds.tolerance == pytest.approx(10)
 
