@@ -4,7 +4,6 @@ import io
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +11,8 @@ import pandas as pd
 import shapely
 lazy import fiona
 lazy import pyogrio.raw
+
+from pipeline.core.versions import versions
 
 FIELD_TYPES = {"b": int, "i": int, "u": int, "f": float}  # By dtype kind. The others are text.
 UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
@@ -55,7 +56,7 @@ def write_layer(
     options = {"FID": id_name, "GEOMETRY_NAME": geometry_name}
     layer = _Layer(path.stem, crs, geometry_type, shapes, fields, options)
     # fiona is optional, since it has no wheels for this Python yet.
-    encode = _encode_with_fiona if find_spec("fiona") else _encode_with_pyogrio
+    encode = _encode_with_fiona if "fiona" in versions() else _encode_with_pyogrio
     # It is built in memory, because GDAL can swallow a failed write.
     path.write_bytes(encode(layer))
 

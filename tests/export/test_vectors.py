@@ -1,5 +1,4 @@
 import sqlite3
-import sys
 from contextlib import closing
 
 import numpy as np
@@ -19,7 +18,7 @@ def engine(request, monkeypatch):
         pytest.importorskip("fiona", reason="fiona has no wheels for this Python")
         monkeypatch.delattr(pyogrio.raw, "write")
     else:
-        monkeypatch.setitem(sys.modules, "fiona", None)
+        monkeypatch.setattr("pipeline.export.vectors.versions", dict)
 
 
 def query(path, sql):
