@@ -1,7 +1,7 @@
 @echo off
 rem Double-click this file. It installs rillmap and its QGIS plugin, and maps the synthetic example.
 rem It needs CRLF line ends. It has no bracketed blocks, which a folder named "rillmap (1)" breaks.
-setlocal
+setlocal DisableDelayedExpansion
 title Installing rillmap
 pushd "%~dp0"
 if not exist pyproject.toml goto not_extracted
