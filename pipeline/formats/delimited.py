@@ -127,7 +127,7 @@ def _row_widths(content: bytes, delimiter: str, name: str) -> np.ndarray:
                 raise _unclosed_quotation(name, row_number)
     if widths[-1]:
         raise _unclosed_quotation(name, len(widths))
-    return np.array(widths)
+    return np.fromiter(widths, np.intp, len(widths))
 
 
 def _reader(content: bytes, delimiter: str) -> Any:

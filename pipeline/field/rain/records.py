@@ -67,11 +67,18 @@ def long_table(
     if np.isnan(amount).all():
         raise InputError(f"{dates.name}: it has no rainfall. Check {dates.key}.value.")
     records, as_written = _stacked(columns, amount, dates, any_era)
-    records = records.drop_duplicates(["station", "date", "minute", "amount"])
+    records = _without_repeats(records)
     step, days = _coverage(records, as_written)
     # A gauge that is read once a day has one amount a day, at whatever hour it was read.
     records = records.assign(days=days, minute=records["minute"].where(days < 1, 0))
     return LongTable(records, step, units_in_cells)
+
+
+def _without_repeats(records: pd.DataFrame) -> pd.DataFrame:
+    """Comparing amounts is slow, so that is done only for the few records that share a time."""
+    sharing = records[records.duplicated(["station", "date", "minute"], keep=False)]
+    is_repeat = sharing.duplicated(["station", "date", "minute", "amount"])
+    return records.drop(sharing.index[is_repeat]) if is_repeat.any() else records
 
 
 def _stacked(
