@@ -196,7 +196,9 @@ def both_ways(label, name, *arguments, out, **options):
     flags = [f"--{option}={value}" for option, value in command_options.items()]
     cost = rillmap(name, *arguments, *flags)
     seconds, _ = timed(lambda: getattr(pipeline, name)(*arguments, **python_options))
-    stages = load_stages(out / "command") if out else {}
+    # A rerun that finds nothing to do leaves the times of the run before it.
+    has_stages = out and "Nothing has changed" not in cost.printed
+    stages = load_stages(out / "command") if has_stages else {}
     row(label, cost, f"{seconds:.3g} s", " + ".join(f"{value:.1f}" for value in stages.values()))
 
 
