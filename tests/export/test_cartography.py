@@ -15,6 +15,7 @@ from PIL import Image
 from pipeline.core.grid import Grid
 from pipeline.export import overlays
 from pipeline.export.canvas import FOR_JOURNALS, FOR_PRINT, Sketch, house_style, new_figure, save
+from pipeline.export.glyphs import missing_glyphs_unreported
 from pipeline.export.map_charts import Backdrop, Panel, map_chart
 from pipeline.export.map_layer import DrawnFeatures, MapLayer
 from pipeline.export.page import Wording, lay_out
@@ -155,7 +156,7 @@ def assert_says_everything(words):
 def test_the_page_keeps_its_text_and_its_scale(tmp_path, tool):
     page = lay_out(WORDING, page_layers(), GRID)
     sketch = Sketch("map", page_chart, (page, GRID, RATE, mountains()), FOR_PRINT)
-    with house_style():
+    with house_style(), missing_glyphs_unreported():
         save(sketch, "", tmp_path / "map.pdf")
     assert_says_everything(words_of(tmp_path / "map.pdf", tool))
     # At 254 dots an inch, a pixel is a tenth of a millimetre.
@@ -200,7 +201,7 @@ def test_a_journals_chart_has_text_and_the_same_bytes_each_time(tmp_path):
         figure.add_subplot().plot([1, 2])
         return figure
 
-    with house_style():
+    with house_style(), missing_glyphs_unreported():
         for name in "a.svg", "b.svg":
             save(Sketch("a", draw, (), FOR_JOURNALS), "", tmp_path / name)
     assert TITLE in ElementTree.parse(tmp_path / "a.svg").getroot().itertext()
